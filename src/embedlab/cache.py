@@ -1,0 +1,118 @@
+"""Keys that change whenever a result could change, and writes that are all or nothing."""
+
+import hashlib
+import io
+import os
+import pickle
+import sys
+import tempfile
+import types
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import joblib
+
+from embedlab.config import PACKAGE
+
+NUMERIC_LIBRARIES = (
+    "numpy", "scipy", "pandas", "pyarrow", "scikit-learn", "gensim", "xgboost", "xgboost-cpu",
+    "keras", "jax", "jaxlib", "onnxruntime", "tokenizers", "pystemmer", "regex",
+    "fasttext-community", "opentsne",
+)  # fmt: skip
+# These only show results, so editing them recomputes nothing.
+PRESENTATION = {
+    "build",
+    "cli",
+    "course",
+    "exercises",
+    "findings",
+    "maps",
+    "plots",
+    "publish",
+    "report",
+    "tables",
+    "pages",
+    "provenance",
+    "claims",
+    "verdicts",
+    "grid",
+    "diagnostics",
+    "own_data",
+    "predicting",
+    "recipe",
+}
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path, which replaces `path` only if the block finishes."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
+        scratch = Path(folder) / path.name
+        yield scratch
+        os.replace(scratch, path)
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def file_stamp(path: Path) -> tuple[str, int, int, int]:
+    """Stands for the content of a file that is too large to hash at every use."""
+    status = path.stat()
+    return str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+@cache
+def versions() -> dict[str, str]:
+    """The installed version of every library that takes part in a result."""
+    found = {"python": sys.version.split()[0]}
+    for name in NUMERIC_LIBRARIES:
+        found |= {name: package.version for package in metadata.distributions(name=name)}
+    return found
+
+
+@cache
+def source_hash() -> str:
+    modules = sorted(path for path in PACKAGE.glob("*.py") if path.stem not in PRESENTATION)
+    return joblib.hash([file_hash(path) for path in modules])
+
+
+class _Inspector(pickle.Pickler):
+    """Walks an object and notes what its own pickle would not show: code, and files."""
+
+    def __init__(self) -> None:
+        super().__init__(io.BytesIO())
+        self.packages: set[str] = set()
+        self.contents: list[Any] = []
+
+    def reducer_override(self, part: Any) -> Any:
+        if isinstance(part, type | types.FunctionType):
+            self.packages.add(str(part.__module__).partition(".")[0])
+        elif hasattr(type(part), "content_stamp"):
+            self.contents.append(part.content_stamp())
+        return NotImplemented
+
+
+_TRACKED = {"embedlab", "sklearn", *NUMERIC_LIBRARIES, *sys.stdlib_module_names} - {"__main__"}
+
+
+def key_of(*parts: Any) -> str | None:
+    """A hash of `parts`, this package's source and the library versions.
+
+    None means "never cache this": `parts` holds code that the hash cannot see change, such as
+    a function defined in a notebook cell or in the user's own module.
+    """
+    inspector = _Inspector()
+    try:
+        inspector.dump(parts)
+    except (pickle.PicklingError, AttributeError, TypeError):
+        return None
+    if inspector.packages - _TRACKED:
+        return None
+    return joblib.hash((parts, inspector.contents, source_hash(), versions()), hash_name="sha1")

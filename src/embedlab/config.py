@@ -1,0 +1,51 @@
+"""Where files live, and the errors that are meant for users' eyes."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+PACKAGE = Path(__file__).resolve().parent
+PROFILES = ("smoke", "default", "full")
+SEED = 0
+RECORDS_VARIABLE = "EMBEDLAB_RECORDS"  # names the file where a chapter notes results for a report
+
+
+class InputError(ValueError):
+    """The user's file or setting is wrong. The message says why, and what to do."""
+
+
+class Unavailable(RuntimeError):
+    """Data, a model or a server cannot be had here. Tables show this as "not run"."""
+
+
+class ChapterFailed(RuntimeError):
+    """A cell raised. The message names the notebook and the cell."""
+
+
+def checkout() -> Path | None:
+    """The clone that this package runs from, or None when it was installed from a wheel."""
+    root = PACKAGE.parents[1]
+    return root if (root / "notebooks").is_dir() and PACKAGE.parent.name == "src" else None
+
+
+def folder_from(variable: str) -> Path | None:
+    """The folder that an environment variable names."""
+    value = os.environ.get(variable)
+    return Path(value).expanduser().resolve() if value else None
+
+
+def _home() -> Path:
+    root = checkout()
+    default = root / "data" if root else platformdirs.user_cache_path("embedlab")
+    return folder_from("EMBEDLAB_HOME") or default
+
+
+def raw_dir() -> Path:
+    """Downloads. They are never edited, and `make clean` keeps them."""
+    return _home() / "raw"
+
+
+def cache_dir() -> Path:
+    """Everything derived. It can be deleted at any time."""
+    return folder_from("EMBEDLAB_CACHE") or _home() / "cache"

@@ -1,0 +1,228 @@
+"""From texts to tokens, and from tokens to integers."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import chain, count
+from typing import Any, Self
+
+import numpy as np
+import regex
+import Stemmer
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+from sklearn.utils import Tags
+
+Document = str | Sequence[str]
+Documents = Iterable[Document]
+
+NEGATIONS = {
+    "no",
+    "not",
+    "nor",
+    "never",
+    "none",
+    "nothing",
+    "nobody",
+    "neither",
+    "cannot",
+    "without",
+}
+STOP_WORDS = ENGLISH_STOP_WORDS - NEGATIONS
+
+# Scripts written without spaces give one token per character; n-grams then find the words.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+# Marks and joiners belong to the word: without them, Hindi and Persian words fall apart.
+_RUN = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}][[\p{{L}}\p{{N}}\p{{M}}\u200c\u200d]--{_UNSPACED}]*"
+_WORD = rf"{_RUN}(?:'{_RUN})*|{_UNSPACED}\p{{M}}*|\p{{Emoji_Presentation}}"
+_WORDS = regex.compile(_WORD, regex.V1)
+_WORDS_AND_PUNCTUATION = regex.compile(rf"{_WORD}|[\p{{P}}\p{{S}}]", regex.V1)
+_IS_UNSPACED = regex.compile(_UNSPACED, regex.V1).match
+
+
+class TakesDocuments(BaseEstimator):
+    """Tells scikit-learn that an estimator's input is a list of documents, not a matrix."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.input_tags.string = True
+        return tags
+
+
+class Stateless(TransformerMixin, TakesDocuments):
+    """A transformer that learns nothing, so its output may be shared across splits."""
+
+    def fit(self, X: Documents, y: Any = None) -> Self:
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        return tags
+
+
+class Tokenizer(Stateless):
+    """Turn texts into lists of tokens. A list of tokens is filtered, but not split again.
+
+    `stop_words` is "english" (which keeps negations) or a collection of words. `stemmer` is a
+    Snowball language. Lengths are counted before stemming. `punctuation` keeps each mark as a token.
+    """
+
+    def __init__(
+        self,
+        lowercase: bool = True,
+        stop_words: str | Collection[str] | None = None,
+        stemmer: str | None = None,
+        min_length: int = 1,
+        max_length: int | None = None,
+        start_with_letter: bool = False,
+        punctuation: bool = False,
+    ) -> None:
+        self.lowercase = lowercase
+        self.stop_words = stop_words
+        self.stemmer = stemmer
+        self.min_length = min_length
+        self.max_length = max_length
+        self.start_with_letter = start_with_letter
+        self.punctuation = punctuation
+
+    def transform(self, X: Documents) -> list[list[str]]:
+        stop_words = self._stop_words()
+        stem = self._stemmer()
+        pattern = _WORDS_AND_PUNCTUATION if self.punctuation else _WORDS
+
+        # A corpus repeats itself, so each distinct piece is worked out only once.
+        @cache
+        def from_token(token: str) -> tuple[str, ...]:
+            if self.lowercase:
+                token = token.lower()
+            return (stem(token),) if self._keeps(token) and token.lower() not in stop_words else ()
+
+        @cache
+        def from_piece(piece: str) -> tuple[str, ...]:
+            if piece.isascii() and piece.isalnum():
+                return from_token(piece)
+            piece = unicodedata.normalize("NFKC", piece).replace("’", "'").replace("\xad", "")
+            return tuple(chain.from_iterable(map(from_token, pattern.findall(piece))))
+
+        return [
+            list(chain.from_iterable(
+                map(from_piece, document.split()) if isinstance(document, str)
+                else map(from_token, document)
+            ))
+            for document in checked(X)
+        ]  # fmt: skip
+
+    def _keeps(self, token: str) -> bool:
+        if self.start_with_letter and not token[:1].isalpha():
+            return False
+        if len(token) < self.min_length:
+            return bool(_IS_UNSPACED(token))
+        return self.max_length is None or len(token) <= self.max_length
+
+    def _stop_words(self) -> Collection[str]:
+        if not isinstance(self.stop_words, str):
+            return {word.lower() for word in self.stop_words or ()}
+        if self.stop_words != "english":
+            raise ValueError(
+                f"stop_words is 'english' or a list of words, not {self.stop_words!r}."
+            )
+        return STOP_WORDS
+
+    def _stemmer(self) -> Any:
+        if self.stemmer is None:
+            return str
+        if self.stemmer not in Stemmer.algorithms():
+            known = ", ".join(Stemmer.algorithms())
+            raise ValueError(f"There is no stemmer for {self.stemmer!r}. Choose from {known}.")
+        return Stemmer.Stemmer(self.stemmer, 0).stemWord
+
+
+def word_spans(text: str) -> list[tuple[int, int]]:
+    """Where each word starts and ends in a text."""
+    return [match.span() for match in _WORDS.finditer(text.replace("’", "'"))]
+
+
+def checked(documents: Documents) -> list[Document]:
+    """The documents as a list, refusing what would otherwise be misread in silence."""
+    if isinstance(documents, str | bytes):
+        raise TypeError("Expected a list of documents, but got one string. Write [text].")
+    if getattr(documents, "ndim", 1) != 1:
+        raise TypeError("Expected a list of documents, but got a table. Pass its text column.")
+    documents = list(documents)
+    for position, document in enumerate(documents):
+        if isinstance(document, str):
+            continue
+        is_list = isinstance(document, list | tuple | np.ndarray)
+        if not is_list or (len(document) and not isinstance(document[0], str)):
+            raise TypeError(
+                f"Document {position} is {document!r:.40}, not a string or a list of tokens."
+            )
+    return documents
+
+
+def as_tokens(documents: Documents) -> list[Sequence[str]]:
+    """Token lists stay as they are, and strings go through the default `Tokenizer`."""
+    documents = checked(documents)
+    split = iter(Tokenizer().transform([text for text in documents if isinstance(text, str)]))
+    return [next(split) if isinstance(document, str) else document for document in documents]
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """Documents as one stream of integers: document d is `ids[offsets[d]:offsets[d + 1]]`."""
+
+    words: list[str]
+    ids: np.ndarray
+    offsets: np.ndarray
+
+    def matrix(
+        self, columns: np.ndarray | None = None, width: int | None = None
+    ) -> sparse.csr_array:
+        """Documents by words, with one entry per token. `sum_duplicates()` makes them counts.
+
+        `columns` gives each token another column, or -1 to leave the token out.
+        """
+        ids, offsets = self.ids, self.offsets
+        if columns is not None:
+            kept = columns >= 0
+            ids = columns[kept]
+            offsets = offsets - np.searchsorted(np.flatnonzero(~kept), offsets)
+        shape = len(offsets) - 1, len(self.words) if width is None else width
+        index = sparse.get_index_dtype(maxval=len(ids))
+        parts = np.ones(len(ids), np.float32), ids.astype(index), offsets.astype(index)
+        return sparse.csr_array(parts, shape=shape)
+
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.ids, minlength=len(self.words))
+
+    def take(self, documents: np.ndarray) -> Encoded:
+        lengths = np.diff(self.offsets)[documents]
+        offsets = np.append(0, np.cumsum(lengths))
+        shift = np.repeat(self.offsets[documents] - offsets[:-1], lengths)
+        return Encoded(self.words, self.ids[shift + np.arange(offsets[-1])], offsets)
+
+    def decode(self) -> list[list[str]]:
+        tokens = np.array(self.words, object)[self.ids].tolist()
+        edges = self.offsets.tolist()
+        return [tokens[start:end] for start, end in zip(edges, edges[1:], strict=False)]
+
+
+def encode(documents: Documents) -> Encoded:
+    """Number the words in order of first appearance."""
+    tokens = as_tokens(documents)
+    offsets = np.cumsum([0, *map(len, tokens)])
+    index: defaultdict[str, int] = defaultdict(count().__next__)
+    ids = np.fromiter(map(index.__getitem__, chain.from_iterable(tokens)), np.int32, offsets[-1])
+    return Encoded(list(map(str, index)), ids, offsets)
+
+
+def lookup(words: Iterable[str], index: dict[str, int]) -> np.ndarray:
+    """Each word's number in `index`, or -1."""
+    return np.array([index.get(word, -1) for word in words], np.int32)
