@@ -1,0 +1,102 @@
+"""Small classifiers that scikit-learn lacks."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.linear_model._base import LinearClassifierMixin
+from sklearn.svm import LinearSVC
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+
+from embedlab.blend import class_scores
+
+
+class NBSVM(LinearClassifierMixin, BaseEstimator):
+    """A linear SVM on features scaled by their naive Bayes log-count ratio (Wang and Manning 2012).
+
+    `alpha` smooths the counts. `beta` below 1 pulls the SVM's weights toward naive Bayes's.
+    With more than two classes, each is set against the rest.
+    """
+
+    def __init__(
+        self, C: float = 1.0, alpha: float = 1.0, beta: float = 1.0, random_state: Any = 0
+    ) -> None:
+        self.C = C
+        self.alpha = alpha
+        self.beta = beta
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(
+            self, X, y, accept_sparse="csr", dtype=float, accept_large_sparse=False
+        )
+        check_non_negative(X, "NBSVM")
+        check_classification_targets(y)
+        self.classes_ = np.unique(y)
+        targets = self.classes_[1:] if len(self.classes_) == 2 else self.classes_
+        fitted = [self._against_the_rest(sparse.csr_array(X), y == label) for label in targets]
+        self.coef_, self.intercept_ = map(np.array, zip(*fitted, strict=True))
+        return self
+
+    def _against_the_rest(
+        self, X: sparse.csr_array, inside: np.ndarray
+    ) -> tuple[np.ndarray, float]:
+        ours, theirs = self.alpha + inside @ X, self.alpha + ~inside @ X
+        ratio = np.log(ours / ours.sum()) - np.log(theirs / theirs.sum())
+        scaled = sparse.csr_array((X.data * ratio[X.indices], X.indices, X.indptr), X.shape)
+        svm = LinearSVC(C=self.C, tol=1e-2, random_state=self.random_state).fit(scaled, inside)
+        weights = (1 - self.beta) * np.abs(svm.coef_).mean() + self.beta * svm.coef_[0]
+        return weights * ratio, self.beta * svm.intercept_[0]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.positive_only = True
+        tags.classifier_tags.poor_score = True  # on the Gaussian blobs of scikit-learn's checks
+        return tags
+
+
+class AnyLabels(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
+    """Let a classifier that wants the labels 0, 1, 2, ..., as xgboost does, take any labels."""
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def fit(self, X: Any, y: Any, **fit_params: Any) -> Self:
+        self.classes_, numbers = np.unique(y, return_inverse=True)
+        self.estimator_ = clone(self.estimator).fit(X, numbers, **fit_params)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return self.classes_[self.estimator_.predict(X)]
+
+    @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
+    def predict_proba(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return self.estimator_.predict_proba(X)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags = get_tags(self.estimator).input_tags
+        return tags
+
+
+class WeightedSum(ClassifierMixin, BaseEstimator):
+    """Add up the scores of several classifiers. `members` is a list of (weight, classifier)."""
+
+    def __init__(self, members: list[tuple[float, Any]]) -> None:
+        self.members = members
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self.classes_ = np.unique(y)
+        self.members_ = [(weight, clone(member).fit(X, y)) for weight, member in self.members]
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        scores = [weight * class_scores(member, X) for weight, member in self.members_]
+        return self.classes_[np.sum(scores, axis=0).argmax(axis=1)]

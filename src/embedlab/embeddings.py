@@ -1,0 +1,234 @@
+"""Word models: estimators that end with `vectors_`, a gensim `KeyedVectors`."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from gensim.models import FastText, KeyedVectors, Word2Vec
+from gensim.models.fasttext import FastTextKeyedVectors
+from gensim.models.word2vec_inner import MAX_WORDS_IN_BATCH
+from sklearn.base import clone
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from embedlab.text import Documents, TakesDocuments, as_tokens, encode, lookup
+
+
+def keyed_vectors(words: Sequence[str], matrix: np.ndarray) -> KeyedVectors:
+    """Wrap a matrix, without copying it."""
+    vectors = KeyedVectors(matrix.shape[1])
+    vectors.index_to_key = list(words)
+    vectors.key_to_index = dict(zip(words, range(len(words)), strict=True))
+    vectors.vectors = matrix
+    vectors.next_index = len(words)
+    return vectors
+
+
+def seed_from(random_state: Any) -> int:
+    """scikit-learn's `random_state` as the integer that other libraries want."""
+    if isinstance(random_state, int | np.integer):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def empty_vocabulary(min_count: int) -> ValueError:
+    return ValueError(
+        f"No word occurs at least min_count={min_count} times. Lower min_count, or add documents."
+    )
+
+
+class WordModel(TakesDocuments):
+    """What every source of word vectors offers to pooling and to the neural classifiers."""
+
+    vectors_: KeyedVectors
+    learns: ClassVar[bool] = True  # whether the vectors depend on the documents given to `fit`
+
+    def rows(self, words: Sequence[str]) -> np.ndarray:
+        """Each word's row in `vectors_`, or -1."""
+        return lookup(words, self.vectors_.key_to_index)
+
+    def embed(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """A vector for each word (zeros if it has none), and which words have one."""
+        check_is_fitted(self)
+        rows = self.rows(words)
+        known = rows >= 0
+        matrix = np.zeros((len(words), self.vectors_.vector_size), np.float32)
+        matrix[known] = self.vectors_.vectors[rows[known]]
+        if isinstance(self.vectors_, FastTextKeyedVectors) and self.vectors_.bucket:
+            for position in np.flatnonzero(~known):
+                if len(words[position]) + 2 >= self.vectors_.min_n:  # with its < and >
+                    matrix[position] = self.vectors_.get_vector(words[position])
+                    known[position] = True
+        return matrix, known
+
+    def coverage(self, documents: Documents) -> dict[str, float]:
+        """The shares of tokens, and of distinct words, that have a vector."""
+        encoded = encode(documents)
+        return coverage(encoded.counts(), self.embed(encoded.words)[1])
+
+
+def coverage(counts: np.ndarray, known: np.ndarray) -> dict[str, float]:
+    return {
+        "token_coverage": float(counts[known].sum() / max(counts.sum(), 1)),
+        "type_coverage": float(known.sum() / max(len(known), 1)),
+    }
+
+
+class FixedVectors(WordModel):
+    """Vectors that are already in memory. Fitting leaves them as they are."""
+
+    learns = False
+
+    def __init__(self, vectors: KeyedVectors) -> None:
+        self.vectors = vectors
+
+    def fit(self, X: Documents | None = None, y: Any = None) -> Self:
+        self.vectors_ = self.vectors
+        return self
+
+    def __sklearn_clone__(self) -> Self:
+        return type(self)(self.vectors)
+
+
+def fit_words(words: Any, documents: Documents) -> WordModel:
+    """Fit a copy of a word model. `KeyedVectors` stand for themselves."""
+    model = FixedVectors(words) if isinstance(words, KeyedVectors) else clone(words)
+    return model.fit(documents)
+
+
+class Word2VecSettings(WordModel):
+    """gensim's parameter names, for every estimator that trains word2vec."""
+
+    def __init__(
+        self,
+        vector_size: int = 100,
+        window: int = 5,
+        min_count: int = 3,
+        sg: int = 1,
+        hs: int = 0,
+        negative: int = 5,
+        ns_exponent: float = 0.75,
+        sample: float = 1e-3,
+        alpha: float = 0.025,
+        min_alpha: float = 1e-4,
+        epochs: int = 5,
+        workers: int = 1,
+        random_state: Any = 0,
+    ) -> None:
+        self.vector_size = vector_size
+        self.window = window
+        self.min_count = min_count
+        self.sg = sg
+        self.hs = hs
+        self.negative = negative
+        self.ns_exponent = ns_exponent
+        self.sample = sample
+        self.alpha = alpha
+        self.min_alpha = min_alpha
+        self.epochs = epochs
+        self.workers = workers
+        self.random_state = random_state
+
+
+class GensimWord2Vec(Word2VecSettings):
+    """gensim's word2vec, with its parameter names. `model_` is the gensim model.
+
+    Two defaults differ from gensim's: skip-gram, because CBOW is far worse on small corpora, and
+    one worker, because only that repeats.
+    """
+
+    _gensim_class: ClassVar[type] = Word2Vec
+
+    def fit(self, X: Documents, y: Any = None) -> Self:
+        sentences = trainable_pieces(X)
+        settings = self._settings(sentences)
+        settings["seed"] = seed_from(settings.pop("random_state"))
+        model = self._gensim_class(**settings)
+        model.build_vocab(sentences)
+        if not len(model.wv):
+            raise empty_vocabulary(self.min_count)
+        return self._train(model, sentences)
+
+    def partial_fit(self, X: Documents, y: Any = None) -> Self:
+        """Go on training. New words that reach `min_count` in `X` join the vocabulary."""
+        if not hasattr(self, "model_"):
+            return self.fit(X)
+        if not (sentences := trainable_pieces(X)):
+            return self
+        self.model_.build_vocab(sentences, update=True)
+        self.model_.min_alpha_yet_reached = self.alpha  # restarting the rate is what we intend
+        return self._train(self.model_, sentences)
+
+    def _settings(self, sentences: list[list[str]]) -> dict[str, Any]:
+        return self.get_params()
+
+    def _train(self, model: Word2Vec, sentences: list[list[str]]) -> Self:
+        model.train(sentences, total_examples=len(sentences), epochs=self.epochs)
+        model.wv.norms = None
+        self.model_, self.vectors_ = model, model.wv
+        return self
+
+
+def trainable_pieces(documents: Documents) -> list[list[str]]:
+    """Cut long documents up, because gensim drops what follows the 10,000th token."""
+    return [
+        list(tokens[start : start + MAX_WORDS_IN_BATCH])
+        for tokens in as_tokens(documents)
+        for start in range(0, len(tokens), MAX_WORDS_IN_BATCH)
+    ]
+
+
+class GensimFastText(GensimWord2Vec):
+    """gensim's fastText, which builds a vector for any word from its character n-grams.
+
+    With `bucket=None`, the hash table has two rows per distinct n-gram of the vocabulary, and
+    at most fastText's usual two million.
+    """
+
+    _gensim_class = FastText
+
+    def __init__(
+        self,
+        vector_size: int = 100,
+        window: int = 5,
+        min_count: int = 3,
+        sg: int = 1,
+        hs: int = 0,
+        negative: int = 5,
+        ns_exponent: float = 0.75,
+        sample: float = 1e-3,
+        alpha: float = 0.025,
+        min_alpha: float = 1e-4,
+        epochs: int = 5,
+        workers: int = 1,
+        random_state: Any = 0,
+        min_n: int = 3,
+        max_n: int = 6,
+        bucket: int | None = None,
+    ) -> None:
+        super().__init__(
+            vector_size, window, min_count, sg, hs, negative, ns_exponent, sample,
+            alpha, min_alpha, epochs, workers, random_state,
+        )  # fmt: skip
+        self.min_n = min_n
+        self.max_n = max_n
+        self.bucket = bucket
+
+    def _settings(self, sentences: list[list[str]]) -> dict[str, Any]:
+        if self.bucket is not None:
+            return self.get_params()
+        encoded = encode(sentences)
+        pieces = {
+            piece
+            for position in np.flatnonzero(encoded.counts() >= self.min_count)
+            for piece in character_ngrams(f"<{encoded.words[position]}>", self.min_n, self.max_n)
+        }
+        return self.get_params() | {"bucket": min(max(2 * len(pieces), 1_000), 2_000_000)}
+
+
+def character_ngrams(word: str, shortest: int, longest: int) -> list[str]:
+    return [
+        word[start : start + length]
+        for length in range(shortest, longest + 1)
+        for start in range(len(word) - length + 1)
+    ]

@@ -1,0 +1,119 @@
+"""Scores with their uncertainty, and the test of whether two classifiers really differ."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import erfc, sqrt
+
+import numpy as np
+from scipy import sparse
+
+from embedlab.config import SEED, InputError
+
+METRICS = ("accuracy", "macro_f1", "balanced_accuracy", "mcc")
+RESAMPLES = 2000
+
+
+def _scores(metric: str, truth: np.ndarray, guess: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The metric for each row of `weights`, which says how often each case is counted."""
+    classes = max(truth.max(), guess.max()) + 1
+
+    def per_class(labels: np.ndarray, counted: np.ndarray) -> np.ndarray:
+        cases = np.arange(len(labels))
+        return weights @ sparse.csr_array((counted * 1.0, (cases, labels)), (len(cases), classes))
+
+    every = np.ones(len(truth))
+    hits = per_class(truth, truth == guess)
+    actual, predicted = per_class(truth, every), per_class(guess, every)
+    total = actual.sum(axis=1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        match metric:
+            case "accuracy":
+                return hits.sum(axis=1) / total
+            case "macro_f1":
+                return np.nanmean(2 * hits / (actual + predicted), axis=1)
+            case "balanced_accuracy":
+                return np.nanmean(hits / actual, axis=1)
+            case "mcc":
+                spread = (total**2 - (actual**2).sum(1)) * (total**2 - (predicted**2).sum(1))
+                agreement = hits.sum(axis=1) * total - (actual * predicted).sum(axis=1)
+                return np.where(spread > 0, agreement / np.sqrt(spread), 0)
+    raise InputError(f"There is no metric {metric!r}. Choose from {', '.join(METRICS)}.")
+
+
+def _cases(*columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct rows of (truth, guess, ...) as class numbers, and how often each occurs."""
+    table = np.column_stack(columns)
+    codes = np.unique(table, return_inverse=True)[1].reshape(table.shape)
+    return np.unique(codes, axis=0, return_counts=True)
+
+
+def score(truth: np.ndarray, guess: np.ndarray, metric: str = "accuracy") -> float:
+    cases, counts = _cases(truth, guess)
+    return float(_scores(metric, cases[:, 0], cases[:, 1], counts[None])[0])
+
+
+def _resampled(metric: str, truth: np.ndarray, sides: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Each side's score on the same bootstrap samples. A side has one row of guesses per seed."""
+    sides = [np.atleast_2d(side) for side in sides]
+    cases, counts = _cases(truth, *(guess for side in sides for guess in side))
+    side_of = np.repeat(np.arange(len(sides)), [len(side) for side in sides])
+    # Half an imagined error for each side. Without it, a small test set on which nothing went
+    # wrong, or on which both sides agree, would give an interval of no width.
+    share = np.bincount(cases[:, 0], counts) / counts.sum()
+    right = np.arange(len(share))[:, None]
+    wrong = (right + 1) % max(len(share), 2)
+    for side in range(len(sides)):
+        cases = np.vstack([cases, np.hstack([right, np.where(side_of == side, wrong, right)])])
+        counts = np.append(counts, share / 2)
+    # Counting the draws of each distinct case is the bootstrap, without copying any documents.
+    draws = np.random.default_rng(SEED).multinomial(len(truth), counts / counts.sum(), RESAMPLES)
+    scores = np.array([_scores(metric, cases[:, 0], guess, draws) for guess in cases.T[1:]])
+    return [scores[side_of == side].mean(axis=0) for side in range(len(sides))]
+
+
+def interval(truth: np.ndarray, guess: np.ndarray, metric: str = "accuracy") -> tuple[float, float]:
+    """The 95% bootstrap interval of a score."""
+    low, high = np.percentile(_resampled(metric, truth, [guess])[0], [2.5, 97.5])
+    return float(low), float(high)
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The first classifier's score minus the second's, with its 95% interval."""
+
+    estimate: float
+    low: float
+    high: float
+    standard_error: float
+
+    @property
+    def verdict(self) -> str:
+        return "better" if self.low > 0 else "worse" if self.high < 0 else "too close to call"
+
+    def p_above(self, value: float) -> float:
+        """The one-sided p-value for "the true difference is above `value`"."""
+        return erfc((self.estimate - value) / max(self.standard_error, 1e-12) / sqrt(2)) / 2
+
+    def __str__(self) -> str:
+        estimate, low, high = (f"{100 * x:+.1f}" for x in (self.estimate, self.low, self.high))
+        return f"{estimate} points (95% interval {low} to {high})".replace("-", "−")
+
+
+def paired(
+    truth: np.ndarray, first: np.ndarray, second: np.ndarray, metric: str = "accuracy"
+) -> Difference:
+    """Paired bootstrap over the documents. With a row of guesses per seed, seeds are averaged."""
+    means = [
+        np.mean([score(truth, guess, metric) for guess in np.atleast_2d(side)])
+        for side in (first, second)
+    ]
+    gaps = np.subtract(*_resampled(metric, truth, [first, second]))
+    low, high = np.percentile(gaps, [2.5, 97.5])
+    return Difference(float(means[0] - means[1]), float(low), float(high), float(gaps.std()))
+
+
+def holm(p_values: Sequence[float]) -> np.ndarray:
+    """Holm's adjusted p-values, which keep the chance of any false finding at the usual level."""
+    order = np.argsort(p_values)
+    adjusted = np.maximum.accumulate(np.asarray(p_values)[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1)[np.argsort(order)]
