@@ -1,0 +1,418 @@
+"""The gensim wrappers that take a document-term matrix."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from gensim import matutils, models, utils
+from scipy import sparse
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, OneToOneFeatureMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+
+from embedlab.topics_base import GensimTransformer
+
+Matrix = sparse.csr_array
+
+
+def bags(counts: Matrix) -> list[list[tuple[int, float]]]:
+    """gensim's form of a matrix: for each document, a list of (word number, count)."""
+    pairs = list(zip(counts.indices.tolist(), counts.data.tolist(), strict=True))
+    return [pairs[start:end] for start, end in pairwise(counts.indptr.tolist())]
+
+
+def _shares(matrix: np.ndarray) -> np.ndarray:
+    total = matrix.sum(axis=1, keepdims=True, dtype=float)
+    return matrix / np.where(total > 0, total, 1)
+
+
+@contextmanager
+def _global_seed(seed: int) -> Iterator[None]:
+    """For models that draw from NumPy's global generator. The caller's state is put back."""
+    state = np.random.get_state()  # noqa: NPY002
+    np.random.seed(seed)  # noqa: NPY002
+    try:
+        yield
+    finally:
+        np.random.set_state(state)  # noqa: NPY002
+
+
+class _OnMatrix(GensimTransformer):
+    _needs_counts = True
+
+    def _read(self, X: Any, reset: bool) -> Matrix:
+        X = validate_data(self, X, accept_sparse="csr", dtype=float, copy=True, reset=reset)
+        if self._needs_counts:
+            check_non_negative(X, type(self).__name__)
+        matrix = Matrix(X)
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        if reset and not matrix.nnz:
+            raise ValueError("Every training document is empty.")
+        return matrix
+
+    def _settings(self) -> dict[str, Any]:
+        # Without this, gensim would size its model by the last column that happens to be used.
+        return super()._settings() | {"id2word": utils.FakeDict(self.n_features_in_)}
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.positive_only = self._needs_counts
+        return tags
+
+
+class Tfidf(OneToOneFeatureMixin, _OnMatrix):
+    """gensim's tf-idf: by default count × log2(documents / documents with the word), unit length."""
+
+    def __init__(self, normalize: bool = True, smartirs: str | None = None) -> None:
+        self.normalize = normalize
+        self.smartirs = smartirs
+
+    def _train(self, data: Matrix) -> models.TfidfModel:
+        return models.TfidfModel(bags(data), **self._settings())
+
+    def _apply(self, data: Matrix) -> Matrix:
+        weighted = [self.model_[bag] if bag else [] for bag in bags(data)]
+        entries = sum(map(len, weighted))
+        columns = matutils.corpus2csc(weighted, data.shape[1], float, len(weighted), entries)
+        return Matrix(columns.T)
+
+
+class _Reduction(ClassNamePrefixFeaturesOutMixin, _OnMatrix):
+    """A model whose output is always `num_topics` columns wide."""
+
+    num_topics: int
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
+
+    @property
+    def components_(self) -> np.ndarray:
+        """Topics × words."""
+        return self.model_.get_topics()
+
+
+class Lsi(_Reduction):
+    """Latent semantic indexing. Topics beyond the rank of the data are columns of zeros."""
+
+    _needs_counts = False
+
+    def __init__(
+        self,
+        num_topics: int = 200,
+        chunksize: int = 20000,
+        decay: float = 1.0,
+        power_iters: int = 2,
+        extra_samples: int = 100,
+        random_state: Any = 0,
+    ) -> None:
+        self.num_topics = num_topics
+        self.chunksize = chunksize
+        self.decay = decay
+        self.power_iters = power_iters
+        self.extra_samples = extra_samples
+        self.random_state = random_state
+
+    def _train(self, data: Matrix) -> models.LsiModel:
+        return models.LsiModel(bags(data), **self._settings(), random_seed=self.seed_)
+
+    def _update(self, data: Matrix) -> None:
+        if data.nnz:
+            self.model_.add_documents(bags(data))
+
+    @property
+    def components_(self) -> np.ndarray:
+        found = self.model_.projection.u[:, : self.model_.num_topics].T
+        return np.pad(found, [(0, self.model_.num_topics - len(found)), (0, 0)])
+
+    def _apply(self, data: Matrix) -> np.ndarray:
+        return data @ self.components_.T
+
+
+class RandomProjection(_Reduction):
+    """Multiplication by a random matrix of +1 and -1, which roughly keeps distances."""
+
+    _needs_counts = False
+
+    def __init__(self, num_topics: int = 300, random_state: Any = 0) -> None:
+        self.num_topics = num_topics
+        self.random_state = random_state
+
+    def _train(self, data: Matrix) -> models.RpModel:
+        with _global_seed(self.seed_):
+            return models.RpModel([], **self._settings())  # it only needs the number of words
+
+    @property
+    def components_(self) -> np.ndarray:
+        return self.model_.projection
+
+    def _apply(self, data: Matrix) -> np.ndarray:
+        return data @ self.components_.T / np.sqrt(self.model_.num_topics)
+
+
+class _SameStart:
+    """Stands in for LDA's random state, and starts every document's inference at one point."""
+
+    def __init__(self, seed: int) -> None:
+        self.seed = seed
+
+    def gamma(self, shape: float, scale: float, size: tuple[int, int]) -> np.ndarray:
+        return np.tile(np.random.RandomState(self.seed).gamma(shape, scale, size[1]), (size[0], 1))
+
+
+class _LdaFamily(_Reduction):
+    def _apply(self, data: Matrix) -> np.ndarray:
+        model = copy.copy(self.model_)
+        model.random_state = _SameStart(self.seed_)
+        return _shares(models.LdaModel.inference(model, bags(data))[0])
+
+
+class Lda(_LdaFamily):
+    """Latent Dirichlet allocation: each document's shares of the topics.
+
+    Unlike gensim's, the defaults make ten passes, and log no perplexity while they train.
+    """
+
+    def __init__(
+        self,
+        num_topics: int = 20,
+        passes: int = 10,
+        iterations: int = 50,
+        chunksize: int = 2000,
+        update_every: int = 1,
+        alpha: Any = "symmetric",
+        eta: Any = None,
+        decay: float = 0.5,
+        offset: float = 1.0,
+        random_state: Any = 0,
+    ) -> None:
+        self.num_topics = num_topics
+        self.passes = passes
+        self.iterations = iterations
+        self.chunksize = chunksize
+        self.update_every = update_every
+        self.alpha = alpha
+        self.eta = eta
+        self.decay = decay
+        self.offset = offset
+        self.random_state = random_state
+
+    def _train(self, data: Matrix) -> models.LdaModel:
+        return models.LdaModel(
+            bags(data), **self._settings(), eval_every=None, random_state=self.seed_
+        )
+
+    def _update(self, data: Matrix) -> None:
+        self.model_.update(bags(data))
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """Log likelihood per word of one half of each document, given the other. Higher is better.
+
+        gensim's `log_perplexity` charges held-out documents for the size of the whole model, so
+        on a small validation set it favours too few topics.
+        """
+        check_is_fitted(self, "model_")
+        shown = self._read(X, reset=False)
+        whole = np.ceil(shown.data).astype(int)
+        hidden = shown.data * np.random.default_rng(0).binomial(whole, 0.5) / whole
+        if not hidden.any():
+            return 0.0
+        shown.data -= hidden
+        shares, topics = self._apply(shown), self.components_
+        chances = [
+            shares[row] @ topics[:, shown.indices[start:end]]
+            for row, (start, end) in enumerate(pairwise(shown.indptr))
+        ]
+        return float(hidden @ np.log(np.concatenate(chances)) / hidden.sum())
+
+
+def _one_each(values: Any, name: str, data: Matrix) -> list[Any]:
+    if values is None or isinstance(values, str) or len(values) != data.shape[0]:
+        raise ValueError(
+            f"Give one entry of {name} per document: fit(X, {name}=...), "
+            f"or in a Pipeline, fit(X, y, stepname__{name}=...)."
+        )
+    values = list(values)
+    for position, value in enumerate(values):
+        if np.size(value) == 0 or np.any(pd.isna(value)):
+            raise ValueError(f"Entry {position} of {name} is missing.")
+    return values
+
+
+class AuthorTopic(_LdaFamily):
+    """Topics by author. `authors` gives each document a name, or a list of names.
+
+    `author_topics_` has each author's shares. `transform` takes each document for the only work
+    of a new author, so it needs no names.
+    """
+
+    def __init__(
+        self,
+        num_topics: int = 20,
+        passes: int = 10,
+        iterations: int = 50,
+        chunksize: int = 2000,
+        alpha: Any = "symmetric",
+        eta: Any = "symmetric",
+        random_state: Any = 0,
+    ) -> None:
+        self.num_topics = num_topics
+        self.passes = passes
+        self.iterations = iterations
+        self.chunksize = chunksize
+        self.alpha = alpha
+        self.eta = eta
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, authors: Sequence[Any] | None = None) -> Self:
+        return self._fit(X, authors=authors)
+
+    def partial_fit(self, X: Any, y: Any = None, authors: Sequence[Any] | None = None) -> Self:
+        return self._fit(X, more=True, authors=authors)
+
+    @staticmethod
+    def _authorship(data: Matrix, authors: Any) -> dict[str, Any]:
+        names_of = {
+            number: list(dict.fromkeys(np.atleast_1d(names).tolist()))
+            for number, names in enumerate(_one_each(authors, "authors", data))
+        }
+        works: dict[Any, list[int]] = {}
+        for number, names in names_of.items():
+            for name in names:
+                works.setdefault(name, []).append(number)
+        return {"corpus": bags(data), "author2doc": works, "doc2author": names_of}
+
+    def _train(self, data: Matrix, authors: Any) -> models.AuthorTopicModel:
+        settings = self._authorship(data, authors) | self._settings()
+        return models.AuthorTopicModel(**settings, eval_every=0, random_state=self.seed_)
+
+    def _update(self, data: Matrix, authors: Any) -> None:
+        authorship = self._authorship(data, authors)
+        # gensim shifts the new documents' numbers in author2doc, but not in doc2author, where
+        # they would overwrite the first documents' authors.
+        known = self.model_.total_docs
+        authorship["doc2author"] = {
+            known + n: names for n, names in authorship["doc2author"].items()
+        }
+        self.model_.update(**authorship)
+
+    @property
+    def author_topics_(self) -> pd.DataFrame:
+        names = sorted(self.model_.author2id, key=self.model_.author2id.get)
+        return pd.DataFrame(_shares(self.model_.state.gamma), names, self.get_feature_names_out())
+
+
+class Hdp(_Reduction):
+    """The hierarchical Dirichlet process, which uses as many of `num_topics` topics as it needs.
+
+    `topic_weights_` shows how much of each it uses. An empty document becomes zeros.
+    """
+
+    def __init__(
+        self,
+        num_topics: int = 150,
+        K: int = 15,
+        alpha: float = 1,
+        gamma: float = 1,
+        eta: float = 0.01,
+        kappa: float = 1.0,
+        tau: float = 64.0,
+        chunksize: int = 256,
+        max_chunks: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.num_topics = num_topics
+        self.K = K
+        self.alpha = alpha
+        self.gamma = gamma
+        self.eta = eta
+        self.kappa = kappa
+        self.tau = tau
+        self.chunksize = chunksize
+        self.max_chunks = max_chunks
+        self.random_state = random_state
+
+    def _train(self, data: Matrix) -> models.HdpModel:
+        settings = self._settings()
+        settings["T"] = settings.pop("num_topics")
+        return models.HdpModel(list(filter(None, bags(data))), **settings, random_state=self.seed_)
+
+    def _update(self, data: Matrix) -> None:
+        if documents := list(filter(None, bags(data))):
+            self.model_.m_D += len(documents)  # or gensim would stop after the first chunk
+            self.model_.update(documents)
+
+    @property
+    def topic_weights_(self) -> np.ndarray:
+        return self.model_.lda_alpha / self.model_.lda_alpha.sum()
+
+    def _apply(self, data: Matrix) -> np.ndarray:
+        return _shares(self.model_.inference(bags(data)))
+
+
+class LdaSeq(_Reduction):
+    """Topics that drift over time. `periods` gives each document a sortable period, in any order.
+
+    `topics_by_period_` is periods × topics × words, following `periods_`. As in gensim,
+    `transform` and `components_` use the topics of the last period. It is slow: keep it small.
+    """
+
+    def __init__(
+        self,
+        num_topics: int = 10,
+        alphas: float = 0.01,
+        chain_variance: float = 0.005,
+        obs_variance: float = 0.5,
+        passes: int = 10,
+        em_min_iter: int = 6,
+        em_max_iter: int = 20,
+        random_state: Any = 0,
+    ) -> None:
+        self.num_topics = num_topics
+        self.alphas = alphas
+        self.chain_variance = chain_variance
+        self.obs_variance = obs_variance
+        self.passes = passes
+        self.em_min_iter = em_min_iter
+        self.em_max_iter = em_max_iter
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, periods: Sequence[Any] | None = None) -> Self:
+        return self._fit(X, periods=periods)
+
+    def _train(self, data: Matrix, periods: Any) -> models.LdaSeqModel:
+        period_of = np.array(_one_each(periods, "periods", data))
+        # An empty document stalls gensim's inference, and has nothing to teach.
+        order = np.argsort(period_of, kind="stable")
+        order = order[np.diff(data.indptr)[order] > 0]
+        self.periods_, sizes = np.unique(period_of[order], return_counts=True)
+        if len(sizes) < 2:
+            raise ValueError(
+                f"LdaSeq needs two periods or more, and got {len(order)} sample(s) in one."
+            )
+        # gensim's first convergence test divides by a bound of zero.
+        with _global_seed(self.seed_), np.errstate(divide="ignore", invalid="ignore"):
+            settings = self._settings() | {"random_state": self.seed_}
+            return models.LdaSeqModel(bags(data[order]), sizes.tolist(), **settings)
+
+    @property
+    def topics_by_period_(self) -> np.ndarray:
+        weights = np.exp([chain.e_log_prob for chain in self.model_.topic_chains]).transpose(
+            2, 0, 1
+        )
+        return weights / weights.sum(axis=2, keepdims=True)
+
+    @property
+    def components_(self) -> np.ndarray:
+        return self.topics_by_period_[-1]
+
+    def _apply(self, data: Matrix) -> np.ndarray:
+        even = np.full(self.model_.num_topics, 1 / self.model_.num_topics)
+        with _global_seed(self.seed_):
+            return np.array([self.model_[bag] if bag else even for bag in bags(data)])
