@@ -8,7 +8,7 @@ import sys
 import tempfile
 import types
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -73,7 +73,8 @@ def versions() -> dict[str, str]:
     """The installed version of every library that takes part in a result."""
     found = {"python": sys.version.split()[0]}
     for name in NUMERIC_LIBRARIES:
-        found |= {name: package.version for package in metadata.distributions(name=name)}
+        with suppress(metadata.PackageNotFoundError):
+            found[name] = metadata.version(name)
     return found
 
 

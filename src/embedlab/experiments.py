@@ -174,6 +174,11 @@ class Results:
         """A row per method, in the order in which they were given."""
         return pd.DataFrame([self.row(name) for name in [*self.test, *self.problems]])
 
+    def leaders(self, count: int) -> Results:
+        """The same results, cut down to the methods that validate best."""
+        names = sorted(self.validation, key=self.validation_score, reverse=True)[:count]
+        return replace(self, test={name: self.test[name] for name in names}, problems={})
+
     def report(self, names: Iterable[str]) -> None:
         if RECORDS_VARIABLE not in os.environ:
             return

@@ -258,7 +258,7 @@ class NeuralClassifier(ClassifierMixin, TakesDocuments):
             # Keras leaves each weight sharing memory with its average, which JAX cannot train on.
             for weight in trainer.trainable_variables:
                 weight.assign(np.array(weight))
-            table = sum(np.asarray(layer.embeddings) for layer in layers)
+            table = np.sum([np.asarray(layer.embeddings) for layer in layers], axis=0)
             table[0] = 0
             if len(held):
                 log_p = self._log_proba(padded.take(held)._replace(table=table))

@@ -31,7 +31,7 @@ def _line(tokens: Sequence[str]) -> str:
 
 
 class FacebookFastText(GensimFastText):
-    """Facebook's word vectors, from the parameters of `GensimFastText`."""
+    """Facebook's word vectors, from the parameters of `GensimFastText`. It takes no seed."""
 
     def fit(self, X: Documents, y: Any = None) -> Self:
         sentences = trainable_pieces(X)
@@ -51,7 +51,6 @@ class FacebookFastText(GensimFastText):
             maxn=self.max_n,
             bucket=self._settings(sentences)["bucket"],
             thread=self.workers,
-            seed=seed_from(self.random_state),
         )
         words = [word for word in self.model_.words if word != "</s>"]
         self.vectors_ = keyed_vectors(words, self.embed(words)[0])
@@ -87,8 +86,9 @@ class FacebookClassifier(ClassifierMixin, TakesDocuments):
         lines = [
             f"__label__{n} {_line(tokens)}" for n, tokens in zip(numbers, as_tokens(X), strict=True)
         ]
-        seed = seed_from(self.random_state)
-        np.random.default_rng(seed).shuffle(lines)  # it reads the file in order
+        np.random.default_rng(seed_from(self.random_state)).shuffle(
+            lines
+        )  # it reads the file in order
         self.model_ = _train(
             "supervised",
             lines,
@@ -98,7 +98,6 @@ class FacebookClassifier(ClassifierMixin, TakesDocuments):
             lr=self.alpha,
             bucket=self.bucket,
             thread=1,
-            seed=seed,
         )
         return self
 

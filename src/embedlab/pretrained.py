@@ -10,9 +10,12 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from gensim.models.word2vec import Text8Corpus
 
 from embedlab import encoder
+from embedlab.cache import file_hash
 from embedlab.config import InputError, Unavailable
+from embedlab.corpus import Corpus
 from embedlab.download import CONNECT_SECONDS, Download, find, where_to_put
 from embedlab.embeddings import WordModel
 from embedlab.text import Documents, lookup
@@ -56,6 +59,15 @@ def gensim_download(name: str) -> Path:
             return Path(downloader.load(name, return_path=True))
     except Exception as error:  # gensim raises a bare Exception for a wrong checksum
         raise Unavailable(f"gensim's host for {name} could not be reached") from error
+
+
+def load_text8() -> Corpus:
+    """The first 100 MB of a cleaned English Wikipedia, as unlabelled training documents."""
+    path = gensim_download("text8")
+    texts = [" ".join(words) for words in Text8Corpus(str(path))]
+    source = {"edition": "gensim-data", "sha256": {path.name: file_hash(path)}}
+    unlabelled, untested = np.full(len(texts), ""), np.zeros(len(texts), bool)
+    return Corpus(texts, unlabelled, "text8", untested, source=source)
 
 
 class Pretrained(WordModel):

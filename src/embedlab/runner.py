@@ -209,7 +209,7 @@ class _Computation:
         whole = Cost(**made.facts)
         fit, predict = (len(part) / len(self.corpus) for part in task.split)
         seconds = np.outer([fit, predict], [whole.fit_cpu, whole.fit_wall]).ravel().tolist()
-        task.shared_cost += Cost(*seconds, whole.model_bytes)
+        task.shared_cost += Cost(*[*seconds, whole.model_bytes])
 
     def vectors(
         self, input_key: str, wanted: list[tuple[WordModel, np.ndarray]]
@@ -258,6 +258,8 @@ class _Computation:
 
     def _call_for(self, group: list[_Task]) -> tuple[Any, ...]:
         task = group[0]
+        train: Any
+        held: Any
         if task.reader is None:
             train, held = ([self.corpus.texts[i] for i in part] for part in task.split)
         else:

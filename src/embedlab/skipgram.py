@@ -31,7 +31,7 @@ def keep_probability(counts: np.ndarray, sample: float) -> np.ndarray:
     """The chance that subsampling keeps each word, by the formula of word2vec's code."""
     if not sample:
         return np.ones(len(counts))
-    threshold = sample * counts.sum() if sample < 1 else sample * (3 + np.sqrt(5)) / 2
+    threshold = sample * counts.sum() if sample < 1 else int(sample * (3 + np.sqrt(5)) / 2)
     return np.minimum(1, np.sqrt(threshold / counts) + threshold / counts)
 
 

@@ -9,17 +9,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from gensim import matutils, models, utils
-from scipy import sparse
+from scipy.sparse import csr_array
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, OneToOneFeatureMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 from embedlab.topics_base import GensimTransformer
 
-Matrix = sparse.csr_array
 
-
-def bags(counts: Matrix) -> list[list[tuple[int, float]]]:
+def bags(counts: csr_array) -> list[list[tuple[int, float]]]:
     """gensim's form of a matrix: for each document, a list of (word number, count)."""
     pairs = list(zip(counts.indices.tolist(), counts.data.tolist(), strict=True))
     return [pairs[start:end] for start, end in pairwise(counts.indptr.tolist())]
@@ -44,11 +42,11 @@ def _global_seed(seed: int) -> Iterator[None]:
 class _OnMatrix(GensimTransformer):
     _needs_counts = True
 
-    def _read(self, X: Any, reset: bool) -> Matrix:
+    def _read(self, X: Any, reset: bool) -> csr_array:
         X = validate_data(self, X, accept_sparse="csr", dtype=float, copy=True, reset=reset)
         if self._needs_counts:
             check_non_negative(X, type(self).__name__)
-        matrix = Matrix(X)
+        matrix = csr_array(X)
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
         if reset and not matrix.nnz:
@@ -73,14 +71,14 @@ class Tfidf(OneToOneFeatureMixin, _OnMatrix):
         self.normalize = normalize
         self.smartirs = smartirs
 
-    def _train(self, data: Matrix) -> models.TfidfModel:
+    def _train(self, data: csr_array) -> models.TfidfModel:
         return models.TfidfModel(bags(data), **self._settings())
 
-    def _apply(self, data: Matrix) -> Matrix:
+    def _apply(self, data: csr_array) -> csr_array:
         weighted = [self.model_[bag] if bag else [] for bag in bags(data)]
         entries = sum(map(len, weighted))
         columns = matutils.corpus2csc(weighted, data.shape[1], float, len(weighted), entries)
-        return Matrix(columns.T)
+        return csr_array(columns.T)
 
 
 class _Reduction(ClassNamePrefixFeaturesOutMixin, _OnMatrix):
@@ -119,10 +117,10 @@ class Lsi(_Reduction):
         self.extra_samples = extra_samples
         self.random_state = random_state
 
-    def _train(self, data: Matrix) -> models.LsiModel:
+    def _train(self, data: csr_array) -> models.LsiModel:
         return models.LsiModel(bags(data), **self._settings(), random_seed=self.seed_)
 
-    def _update(self, data: Matrix) -> None:
+    def _update(self, data: csr_array) -> None:
         if data.nnz:
             self.model_.add_documents(bags(data))
 
@@ -131,7 +129,7 @@ class Lsi(_Reduction):
         found = self.model_.projection.u[:, : self.model_.num_topics].T
         return np.pad(found, [(0, self.model_.num_topics - len(found)), (0, 0)])
 
-    def _apply(self, data: Matrix) -> np.ndarray:
+    def _apply(self, data: csr_array) -> np.ndarray:
         return data @ self.components_.T
 
 
@@ -144,15 +142,16 @@ class RandomProjection(_Reduction):
         self.num_topics = num_topics
         self.random_state = random_state
 
-    def _train(self, data: Matrix) -> models.RpModel:
+    def _train(self, data: csr_array) -> models.RpModel:
         with _global_seed(self.seed_):
-            return models.RpModel([], **self._settings())  # it only needs the number of words
+            # It reads only the last word's number, and cannot read that from a `FakeDict`.
+            return models.RpModel([], {self.n_features_in_ - 1: ""}, self.num_topics)
 
     @property
     def components_(self) -> np.ndarray:
         return self.model_.projection
 
-    def _apply(self, data: Matrix) -> np.ndarray:
+    def _apply(self, data: csr_array) -> np.ndarray:
         return data @ self.components_.T / np.sqrt(self.model_.num_topics)
 
 
@@ -167,7 +166,7 @@ class _SameStart:
 
 
 class _LdaFamily(_Reduction):
-    def _apply(self, data: Matrix) -> np.ndarray:
+    def _apply(self, data: csr_array) -> np.ndarray:
         model = copy.copy(self.model_)
         model.random_state = _SameStart(self.seed_)
         return _shares(models.LdaModel.inference(model, bags(data))[0])
@@ -203,12 +202,12 @@ class Lda(_LdaFamily):
         self.offset = offset
         self.random_state = random_state
 
-    def _train(self, data: Matrix) -> models.LdaModel:
+    def _train(self, data: csr_array) -> models.LdaModel:
         return models.LdaModel(
             bags(data), **self._settings(), eval_every=None, random_state=self.seed_
         )
 
-    def _update(self, data: Matrix) -> None:
+    def _update(self, data: csr_array) -> None:
         self.model_.update(bags(data))
 
     def score(self, X: Any, y: Any = None) -> float:
@@ -232,7 +231,7 @@ class Lda(_LdaFamily):
         return float(hidden @ np.log(np.concatenate(chances)) / hidden.sum())
 
 
-def _one_each(values: Any, name: str, data: Matrix) -> list[Any]:
+def _one_each(values: Any, name: str, data: csr_array) -> list[Any]:
     if values is None or isinstance(values, str) or len(values) != data.shape[0]:
         raise ValueError(
             f"Give one entry of {name} per document: fit(X, {name}=...), "
@@ -277,10 +276,10 @@ class AuthorTopic(_LdaFamily):
         return self._fit(X, more=True, authors=authors)
 
     @staticmethod
-    def _authorship(data: Matrix, authors: Any) -> dict[str, Any]:
+    def _authorship(data: csr_array, authors: Any, first: int = 0) -> dict[str, Any]:
         names_of = {
             number: list(dict.fromkeys(np.atleast_1d(names).tolist()))
-            for number, names in enumerate(_one_each(authors, "authors", data))
+            for number, names in enumerate(_one_each(authors, "authors", data), first)
         }
         works: dict[Any, list[int]] = {}
         for number, names in names_of.items():
@@ -288,19 +287,13 @@ class AuthorTopic(_LdaFamily):
                 works.setdefault(name, []).append(number)
         return {"corpus": bags(data), "author2doc": works, "doc2author": names_of}
 
-    def _train(self, data: Matrix, authors: Any) -> models.AuthorTopicModel:
+    def _train(self, data: csr_array, authors: Any) -> models.AuthorTopicModel:
         settings = self._authorship(data, authors) | self._settings()
         return models.AuthorTopicModel(**settings, eval_every=0, random_state=self.seed_)
 
-    def _update(self, data: Matrix, authors: Any) -> None:
-        authorship = self._authorship(data, authors)
-        # gensim shifts the new documents' numbers in author2doc, but not in doc2author, where
-        # they would overwrite the first documents' authors.
-        known = self.model_.total_docs
-        authorship["doc2author"] = {
-            known + n: names for n, names in authorship["doc2author"].items()
-        }
-        self.model_.update(**authorship)
+    def _update(self, data: csr_array, authors: Any) -> None:
+        # gensim numbers every batch from 0, which would credit the old documents to new authors.
+        self.model_.update(**self._authorship(data, authors, first=self.model_.total_docs))
 
     @property
     def author_topics_(self) -> pd.DataFrame:
@@ -338,12 +331,12 @@ class Hdp(_Reduction):
         self.max_chunks = max_chunks
         self.random_state = random_state
 
-    def _train(self, data: Matrix) -> models.HdpModel:
+    def _train(self, data: csr_array) -> models.HdpModel:
         settings = self._settings()
         settings["T"] = settings.pop("num_topics")
         return models.HdpModel(list(filter(None, bags(data))), **settings, random_state=self.seed_)
 
-    def _update(self, data: Matrix) -> None:
+    def _update(self, data: csr_array) -> None:
         if documents := list(filter(None, bags(data))):
             self.model_.m_D += len(documents)  # or gensim would stop after the first chunk
             self.model_.update(documents)
@@ -352,7 +345,7 @@ class Hdp(_Reduction):
     def topic_weights_(self) -> np.ndarray:
         return self.model_.lda_alpha / self.model_.lda_alpha.sum()
 
-    def _apply(self, data: Matrix) -> np.ndarray:
+    def _apply(self, data: csr_array) -> np.ndarray:
         return _shares(self.model_.inference(bags(data)))
 
 
@@ -386,7 +379,7 @@ class LdaSeq(_Reduction):
     def fit(self, X: Any, y: Any = None, periods: Sequence[Any] | None = None) -> Self:
         return self._fit(X, periods=periods)
 
-    def _train(self, data: Matrix, periods: Any) -> models.LdaSeqModel:
+    def _train(self, data: csr_array, periods: Any) -> models.LdaSeqModel:
         period_of = np.array(_one_each(periods, "periods", data))
         # An empty document stalls gensim's inference, and has nothing to teach.
         order = np.argsort(period_of, kind="stable")
@@ -412,7 +405,7 @@ class LdaSeq(_Reduction):
     def components_(self) -> np.ndarray:
         return self.topics_by_period_[-1]
 
-    def _apply(self, data: Matrix) -> np.ndarray:
+    def _apply(self, data: csr_array) -> np.ndarray:
         even = np.full(self.model_.num_topics, 1 / self.model_.num_topics)
         with _global_seed(self.seed_):
             return np.array([self.model_[bag] if bag else even for bag in bags(data)])

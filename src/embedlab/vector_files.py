@@ -1,7 +1,6 @@
 """Reading word vectors from the files in which they are published."""
 
 import codecs
-import io
 import lzma
 import pickle
 import re
@@ -192,7 +191,7 @@ def _text_blocks(
         rest, done = data[end:], done + len(block[0])
         line += data.count(b"\n")
     if rest.strip() and promised is not None and done + 1 < promised:
-        raise InputError(f"it is cut short in line {line:,}.")
+        raise InputError(f"line {line:,} is cut short.")
     yield _any_lines(rest, size, line, None)
 
 
@@ -243,6 +242,7 @@ class _GensimOnly(pickle.Unpickler):
         r"gensim\.models\.\w+:(\w*KeyedVectors|Word2Vec|FastText|Doc2Vec|Vocab|Doctag|Heapitem)"
         r"|numpy[\w.]*:(_reconstruct|_frombuffer|scalar|ndarray|dtype|float32|__\w+_ctor|MT19937)"
         r"|(builtins|__builtin__):(int|hash|set|object)|collections:defaultdict|_codecs:encode"
+        r"|gensim\.utils:call_on_class_only"
     )
 
     def find_class(self, module: str, name: str) -> Any:
@@ -259,7 +259,7 @@ def _through_gensim(path: Path, start: bytes, limit: int | None) -> Artefact:
             model = load_facebook_vectors(str(path))
         else:
             with _open(path) as file:
-                _GensimOnly(io.BufferedReader(file), encoding="latin1").load()  # type: ignore[type-var]
+                _GensimOnly(file, encoding="latin1").load()
             model = utils.SaveLoad.load(str(path))
     except InputError:
         raise

@@ -1,0 +1,69 @@
+.DEFAULT_GOAL := help
+.PHONY: help setup data report lab exercises test lint bench publish search-server clean
+
+PROFILE ?= default
+PYTHON ?= python3
+# These reach the commands through the environment, so a space or a quote in one stays text.
+export PROFILE DATA TEXT LABEL STORE SCHEDULER
+
+ifeq ($(notdir $(CONDA_DEFAULT_ENV)),embedlab)
+PY := "$(CONDA_PREFIX)/bin/python"
+READY := build/.conda-ready
+else
+PY := .venv/bin/python
+READY := .venv/.ready
+endif
+INSTALL = $(PY) -m pip install --quiet --no-compile --constraint constraints.txt --editable ".[dev]"
+
+help: ## List these commands
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-14s %s\n", $$1, $$2}' Makefile
+
+.venv/.ready: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "embedlab needs Python 3.11 or later: make PYTHON=python3.11 ...")'
+	@echo "Installing into .venv (a minute or two, once)"
+	test -x $(PY) || $(PYTHON) -m venv .venv
+	$(INSTALL)
+	@touch $@
+
+build/.conda-ready: pyproject.toml constraints.txt
+	$(INSTALL)
+	@mkdir -p build && touch $@
+
+setup: $(READY) ## Install into .venv, or into the conda environment if it is active
+
+data: setup ## Download the corpora and models into data/raw, for work offline
+	@$(PY) -m embedlab data
+
+report: setup ## Write build/report (PROFILE=smoke|default|full; or DATA=my.csv TEXT= LABEL=)
+ifdef DATA
+	@$(PY) -m embedlab compare --out build/report $${TEXT:+--text "$$TEXT"} $${LABEL:+--label "$$LABEL"} -- "$$DATA"
+else
+	@$(PY) -m embedlab report --profile "$$PROFILE"
+endif
+
+lab: setup ## Open the notebooks in JupyterLab
+	$(PY) -m jupyterlab notebooks/00_start_here.ipynb --ServerApp.root_dir=.
+
+exercises: setup ## Write exercises/, the edition without solutions
+	@$(PY) -m embedlab exercises
+
+lint: setup
+	$(PY) -m ruff check .
+	$(PY) -m ruff format --check .
+	$(PY) -m mypy
+
+test: lint ## Lint, check types, and run the tests and every notebook in the smoke profile
+	$(PY) -m pytest
+
+bench: setup ## Time the package beside its peers (ONLY=name for one benchmark)
+	$(PY) -m benchmarks $(ONLY)
+
+publish: setup ## Refresh the notebooks' outputs, or with PROFILE=full the results in the docs
+	@$(PY) -m embedlab publish --profile "$$PROFILE"
+	@$(PY) -m benchmarks --publish
+
+search-server: ## Start OpenSearch on 127.0.0.1:9200, for STORE=http://127.0.0.1:9200
+	scripts/search-server
+
+clean: ## Delete build/ and the cache. Downloads and exercises/ stay
+	rm -rf build data/cache .mypy_cache .ruff_cache .pytest_cache .hypothesis

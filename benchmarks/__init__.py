@@ -1,0 +1,1 @@
+"""Speed beside the peers. Run `make bench` on an idle machine."""

@@ -1,0 +1,54 @@
+import argparse
+
+import pandas as pd
+
+from benchmarks import features, own_data, searches, skipgram
+from embedlab.config import checkout
+from embedlab.provenance import hardware
+from embedlab.publish import fill, markdown_table
+
+BENCHMARKS = {
+    "pooling": features.pooling,
+    "text": features.text,
+    "vector-files": features.vector_files,
+    "wrappers": features.wrappers,
+    "skipgram": skipgram.speed,
+    "search": searches.cached_search,
+    "grid": searches.grid_slice,
+    "commands": own_data.commands,
+}
+LONG = {
+    "skipgram-quality": skipgram.quality,
+    "skipgram-scale": skipgram.scale,
+    "compare-large": own_data.large,
+    "compare-quality": own_data.quality,
+}
+
+
+def main():
+    every = BENCHMARKS | LONG
+    parser = argparse.ArgumentParser(
+        "make bench", description=f"Long ones run only by name: {', '.join(LONG)}."
+    )
+    parser.add_argument("names", nargs="*", metavar="|".join(every))
+    parser.add_argument(
+        "--publish", action="store_true", help="copy the last results into docs/speed.md"
+    )
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(every):
+        parser.error(f"there is no benchmark {min(unknown)}")
+    folder = checkout() / "build" / "bench"
+    folder.mkdir(parents=True, exist_ok=True)
+    if options.publish:
+        for path in folder.glob("*.md"):
+            fill(checkout() / "docs" / "speed.md", path.stem, path.read_text(encoding="utf-8"))
+        return
+    (folder / "hardware.md").write_text(f"Measured on {hardware()}.", encoding="utf-8")
+    for name in options.names or BENCHMARKS:
+        table = markdown_table(pd.DataFrame(every[name]()))
+        (folder / f"{name}.md").write_text(table, encoding="utf-8")
+        print(f"\n{name}\n{table}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,170 @@
+"""The `embedlab` command. Imports are inside the commands, so that `--help` answers at once."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from embedlab.config import PROFILES, ChapterFailed, InputError, Unavailable, checkout
+
+
+def _root() -> Path:
+    if (root := checkout()) is None:
+        raise InputError("This command needs a clone of the course, installed with pip install -e.")
+    return root
+
+
+def _report(options: argparse.Namespace) -> None:
+    from embedlab.build import build_chapter
+    from embedlab.report import write_report
+
+    root = _root()
+    paths = sorted((root / "notebooks").glob("[0-9]*.ipynb"))
+    folder = root / "build" / "notebooks" / options.profile
+    chapters = [build_chapter(path, {"PROFILE": options.profile}, folder) for path in paths]
+    page = write_report(chapters, options.profile, options.out or root / "build" / "report")
+    print(f"Wrote {page}")
+    if failed := [f"{row['method']} on {row['dataset']}" for c in chapters for row in c.failures]:
+        raise ChapterFailed(f"These experiments failed: {'; '.join(failed)}. The report says why.")
+    if options.command == "publish":
+        from embedlab.publish import publish
+
+        publish(chapters, options.profile, root)
+
+
+def _data(options: argparse.Namespace) -> None:
+    import shutil
+
+    from embedlab import datasets, download, encoder, pretrained
+    from embedlab.cache import atomic
+    from embedlab.config import raw_dir
+
+    download.forget_unreachable()
+    files = [file for editions in datasets.EDITIONS.values() for file in editions[0].files]
+    missing = []
+    for file in dict.fromkeys(
+        [*files, pretrained.SAMPLE_FILE, encoder.NETWORK, encoder.VOCABULARY]
+    ):
+        try:
+            found = file.fetch()
+        except Unavailable as reason:
+            missing.append(str(reason))
+            continue
+        if not (raw_dir() / file.name).exists():
+            with atomic(raw_dir() / file.name) as scratch:
+                shutil.copyfile(found, scratch)
+    for name in ("r8", "mr", "20ng", "imdb"):
+        print(f"{name}: {datasets.load_dataset(name).edition} edition")
+    print(*(f"Not included: {reason}" for reason in missing), sep="\n")
+    print(f"To work offline, copy {raw_dir()} to the same place in another clone.")
+
+
+def _exercises(options: argparse.Namespace) -> None:
+    from embedlab.exercises import write_edition
+
+    written = write_edition(_root() / "notebooks", _root() / "exercises")
+    print(
+        f"Wrote {len(written)} chapters to exercises/. Any that were there already are untouched."
+    )
+
+
+def _compare(options: argparse.Namespace) -> None:
+    from embedlab.own_data import compare_file
+
+    compare_file(
+        **{name: value for name, value in vars(options).items() if name not in ("run", "command")}
+    )
+
+
+def _predict(options: argparse.Namespace) -> None:
+    from embedlab.predicting import predict_file
+
+    predict_file(options.model, options.file, options.out, options.text, options.sheet)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "embedlab", description="Word embeddings for text classification."
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    compare = commands.add_parser("compare", help="find the method that suits your labelled texts")
+    compare.set_defaults(run=_compare)
+    compare.add_argument(
+        "file",
+        type=Path,
+        help="CSV, TSV, Excel, JSON Lines, Parquet, fastText lines, or a folder per class",
+    )
+    compare.add_argument(
+        "--out",
+        type=Path,
+        default=Path("embedlab-report"),
+        help="folder for the report and the model",
+    )
+    compare.add_argument("--label", help="the column of labels")
+    compare.add_argument(
+        "--split", help="a column that marks the test rows, or whose latest values do"
+    )
+    compare.add_argument("--test-value", help="the value of --split that marks the test rows")
+    compare.add_argument(
+        "--group", help="a column whose rows must stay together, such as a customer"
+    )
+    compare.add_argument(
+        "--metric",
+        choices=["accuracy", "macro_f1", "balanced_accuracy", "mcc"],
+        help="default: by class balance",
+    )
+    compare.add_argument(
+        "--budget", type=float, metavar="SECONDS", help="time for trying methods (default: 300)"
+    )
+    compare.add_argument(
+        "--vectors", type=Path, help="a file of your own word vectors, to try as well"
+    )
+    compare.add_argument(
+        "--no-texts", action="store_true", help="keep your texts and their words out of the report"
+    )
+
+    predict = commands.add_parser("predict", help="label a file's rows with a saved model")
+    predict.set_defaults(run=_predict)
+    predict.add_argument("model", type=Path)
+    predict.add_argument("file", type=Path)
+    predict.add_argument(
+        "--out", type=Path, help="a new .csv, .tsv or .xlsx file (default: standard output)"
+    )
+    for command in (compare, predict):
+        command.add_argument(
+            "--text",
+            action="append",
+            help="the column of texts; repeat it, or use commas, for several",
+        )
+        command.add_argument("--sheet", help="the sheet of a workbook")
+
+    for name, profiles, summary in (
+        ("report", PROFILES, "run the course's notebooks and write its report"),
+        ("publish", PROFILES[1:], "refresh the committed notebooks (default) or results (full)"),
+    ):
+        command = commands.add_parser(name, help=summary)
+        command.set_defaults(run=_report)
+        command.add_argument("--profile", choices=profiles, default="default")
+        command.add_argument("--out", type=Path, help="default: build/report")
+    commands.add_parser("data", help="download all that the course needs").set_defaults(run=_data)
+    commands.add_parser("exercises", help="write the course without its solutions").set_defaults(
+        run=_exercises
+    )
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    try:
+        options.run(options)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (InputError, Unavailable, ChapterFailed, OSError) as error:
+        print(f"embedlab: {' '.join(str(error).split())}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("embedlab: interrupted. What was finished is kept for the next run.", file=sys.stderr)
+        return 130
+    return 0

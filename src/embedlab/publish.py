@@ -1,0 +1,112 @@
+"""`make publish`: the committed notebooks' outputs, and the figures in the README and the docs."""
+
+import copy
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import nbformat
+import pandas as pd
+
+from embedlab import findings
+from embedlab.build import Chapter, code_hash
+from embedlab.maps import MAP_TYPE
+from embedlab.provenance import provenance
+from embedlab.report import cost_picture, leaderboard
+
+
+def markdown_table(table: pd.DataFrame) -> str:
+    rows = [list(table.columns), ["---"] * table.shape[1], *table.to_numpy().tolist()]
+    return "\n".join("| " + " | ".join(map(str, row)) + " |" for row in rows)
+
+
+def fill(page: Path, name: str, text: str) -> None:
+    """Replace what stands between a page's two markers."""
+    pattern = rf"(<!-- {name} -->\n).*?(<!-- end {name} -->)"
+    filled, count = re.subn(
+        pattern, lambda m: f"{m[1]}{text}\n{m[2]}", page.read_text(encoding="utf-8"), flags=re.S
+    )
+    if count != 1:
+        raise ValueError(f"{page.name} needs one pair of markers for {name}.")
+    page.write_text(filled, encoding="utf-8")
+
+
+def write_notebook(chapter: Chapter, path: Path) -> None:
+    """The chapter with its outputs, and nothing that tells of the machine or the moment."""
+    source = nbformat.read(path, as_version=4)
+    executed = [
+        cell for cell in chapter.notebook.cells if "injected-parameters" not in cell.metadata.tags
+    ]
+    count = 0
+    for cell, run in zip(source.cells, copy.deepcopy(executed), strict=True):
+        if cell.cell_type == "code":
+            cell.execution_count = (count := count + 1)
+            # Progress bars go to stderr. So do warnings, which the tests forbid.
+            cell.outputs = [output for output in run.outputs if output.get("name") != "stderr"]
+            for output in cell.outputs:
+                output.get("data", {}).pop(MAP_TYPE, None)
+                if "execution_count" in output:
+                    output.execution_count = count
+    source.metadata["embedlab"] = {"code": code_hash(source)}
+    nbformat.write(source, path)
+
+
+def _headline(boards: Sequence[findings.Board]) -> str:
+    def cell(row: pd.Series | None) -> str:
+        return "not run" if row is None else f"{row.accuracy:.1%} in {row.cpu_seconds:,.1f} s"
+
+    rows = [
+        {
+            "Corpus": board.dataset,
+            "Word counts": cell(board.best("counts")),
+            "Word vectors": cell(board.best("word vectors")),
+            "Sentence encoder": cell(board.best("encoder")),
+            "Best by validation": cell(board.table.iloc[0]),
+        }
+        for board in boards
+    ]
+    return f"{findings.headline(boards)}\n\n{markdown_table(pd.DataFrame(rows))}"
+
+
+def _results(
+    chapters: Sequence[Chapter], results: pd.DataFrame, boards: Sequence[findings.Board]
+) -> str:
+    origin = provenance(chapters, "full")
+    parts = [
+        f"Full profile, on {origin['hardware']}. Chapters took {sum(origin['seconds'].values()) / 60:.0f} minutes in all."
+    ]
+    for board in boards:
+        parts += [f"### {board.caption}", board.sentence(), markdown_table(leaderboard(board))]
+    folded = results[results.test_folds > 1]
+    table = pd.DataFrame(
+        {"Corpus": folded.dataset, "Method": folded.method, "Folds": folded.test_folds}
+    )
+    table["Accuracy"] = folded.accuracy.map("{:.1%}".format).where(
+        folded.status == "ok", folded.status
+    )
+    claims = pd.DataFrame(
+        [row for c in chapters for record in c.recorded("claims") for row in record["rows"]]
+    )
+    shown = claims[["claim", "verdict", "tally", "seeds"]].rename(columns=str.title)
+    return "\n\n".join(
+        [
+            *parts,
+            "### Cross-validation",
+            markdown_table(table),
+            "### Common advice",
+            markdown_table(shown),
+        ]
+    )
+
+
+def publish(chapters: Sequence[Chapter], profile: str, root: Path) -> None:
+    """The default profile goes into the notebooks, and the full one into the README and the docs."""
+    if profile == "default":
+        for chapter in chapters:
+            write_notebook(chapter, root / "notebooks" / f"{chapter.name}.ipynb")
+        return
+    results = findings.results_table(chapters)
+    boards = findings.boards(results)
+    (root / "docs" / "accuracy_against_cost.png").write_bytes(cost_picture(boards))
+    fill(root / "README.md", "headline", _headline(boards))
+    fill(root / "docs" / "results.md", "results", _results(chapters, results, boards))

@@ -1,0 +1,83 @@
+"""From measured effects to a verdict on a claim."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+
+from embedlab.stats import Difference, holm
+
+MARGIN = 0.01
+LEVEL = 0.025  # one-sided, to go with 95% intervals
+HOLDS, FAILS, UNDECIDED, NOT_RUN = "holds", "fails", "too close to call", "not run"
+
+
+class Expectation(NamedTuple):
+    """A claim holds if its effect is shown to lie inside `holds`, and fails if outside `fails`."""
+
+    words: str
+    holds: tuple[float, float]
+    fails: tuple[float, float]
+
+
+def within(words: str, low: float, high: float) -> Expectation:
+    return Expectation(words, (low, high), (low, high))
+
+
+# "Beats" also fails when the gain is shown to be smaller than the margin.
+BEATS = Expectation("above 0", (0, inf), (MARGIN, inf))
+LOSES = Expectation("below 0", (-inf, 0), (-inf, -MARGIN))
+SAME = within("within 1 point", -MARGIN, MARGIN)
+NO_WORSE = within("above −1 point", -MARGIN, inf)
+NO_BETTER = within("below +1 point", -inf, MARGIN)
+
+
+@dataclass(frozen=True)
+class Check:
+    """One comparison on one corpus. `effect` is None if it did not run."""
+
+    corpus: str
+    comparison: str
+    expected: Expectation
+    effect: Difference | None
+    shown: str = NOT_RUN
+    seeds: int = 1
+    verdict: str = NOT_RUN
+
+    def p_values(self) -> tuple[float, float]:
+        """For "it holds", and for "it fails"."""
+        assert self.effect is not None
+        above = self.effect.p_above
+        (low, high), (floor, ceiling) = self.expected.holds, self.expected.fails
+        return max(above(low), 1 - above(high)), min(1 - above(floor), above(ceiling))
+
+
+def decide(checks: Sequence[Check]) -> list[Check]:
+    """Give each check its verdict, with Holm's correction over all the checks that ran."""
+    ran = [number for number, check in enumerate(checks) if check.effect is not None]
+    decided = list(checks)
+    p_values = np.array([checks[number].p_values() for number in ran]).reshape(-1, 2)
+    for number, holds, fails in zip(ran, *(holm(column) for column in p_values.T), strict=True):
+        verdict = HOLDS if holds < LEVEL else FAILS if fails < LEVEL else UNDECIDED
+        decided[number] = replace(checks[number], verdict=verdict)
+    return decided
+
+
+def overall(checks: Sequence[Check]) -> str:
+    """A claim holds if all its checks do, and fails if one fails and none holds."""
+    verdicts = {check.verdict for check in checks} - {NOT_RUN}
+    if len(verdicts) <= 1:
+        return verdicts.pop() if verdicts else NOT_RUN
+    return "mixed" if HOLDS in verdicts else FAILS
+
+
+def tally(checks: Sequence[Check]) -> str:
+    counts = Counter(check.verdict for check in checks)
+    return ", ".join(
+        f"{verdict}: {counts[verdict]}"
+        for verdict in (HOLDS, FAILS, UNDECIDED, NOT_RUN)
+        if counts[verdict]
+    )

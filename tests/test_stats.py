@@ -1,0 +1,99 @@
+from math import inf
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import softmax
+from sklearn import metrics
+
+from embedlab import stats, verdicts
+from embedlab.blend import fit_blend
+from embedlab.verdicts import BEATS, SAME, Check
+
+REFERENCE = {
+    "accuracy": metrics.accuracy_score,
+    "macro_f1": lambda *labels: metrics.f1_score(*labels, average="macro"),
+    "balanced_accuracy": metrics.balanced_accuracy_score,
+    "mcc": metrics.matthews_corrcoef,
+}
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@given(
+    st.lists(st.tuples(*[st.sampled_from("abc")] * 2), min_size=1, max_size=30),
+    st.sampled_from(stats.METRICS),
+)
+def test_metrics_match_scikit_learn(pairs, metric):
+    truth, guess = np.array(pairs).T
+    assert stats.score(truth, guess, metric) == pytest.approx(REFERENCE[metric](truth, guess))
+
+
+def test_intervals_match_the_normal_formula():
+    truth = np.ones(4000, int)
+    first, second = truth.copy(), truth.copy()
+    first[:400], second[100:600] = 0, 0  # they disagree on 100 one way and 200 the other
+    assert stats.interval(truth, first) == pytest.approx((0.8907, 0.9093), abs=0.001)
+    gap = stats.paired(truth, first, second)
+    assert (gap.estimate, gap.low, gap.high) == pytest.approx((0.025, 0.0165, 0.0335), abs=0.001)
+    assert (gap.verdict, stats.paired(truth, second, first).verdict) == ("better", "worse")
+
+
+def test_agreement_on_a_few_documents_is_no_proof_of_sameness():
+    truth = np.array([0, 1] * 10)
+    gap = stats.paired(truth, truth, truth)
+    assert gap.low < -0.03 and gap.high > 0.03
+    assert stats.interval(truth, truth)[0] < 0.96
+
+
+def test_holm_by_hand():
+    assert stats.holm([0.04, 0.01, 0.03]) == pytest.approx([0.06, 0.03, 0.06])
+
+
+def check(estimate, error, expected):
+    return Check("c", "a − b", expected, stats.Difference(estimate, -inf, inf, error))
+
+
+@pytest.mark.parametrize(
+    ("estimate", "error", "expected", "verdict"),
+    [
+        (0.03, 0.005, BEATS, "holds"),
+        (-0.03, 0.005, BEATS, "fails"),
+        (0.0, 0.002, BEATS, "fails"),
+        (0.01, 0.02, BEATS, "too close to call"),
+        (0.0, 0.002, SAME, "holds"),
+        (0.0, 0.02, SAME, "too close to call"),
+        (0.05, 0.005, SAME, "fails"),
+    ],
+)
+def test_verdicts(estimate, error, expected, verdict):
+    assert verdicts.decide([check(estimate, error, expected)])[0].verdict == verdict
+
+
+def test_a_marginal_finding_does_not_survive_among_many_checks():
+    marginal = check(0.022, 0.01, BEATS)
+    assert verdicts.decide([marginal])[0].verdict == "holds"
+    assert (
+        verdicts.decide([marginal] + [check(0, 0.05, BEATS)] * 9)[0].verdict == "too close to call"
+    )
+
+
+def test_a_claims_verdict_comes_from_the_checks_that_ran():
+    holds, fails, absent = (
+        check(0.1, 0.001, BEATS),
+        check(-0.1, 0.001, BEATS),
+        Check("c", "", BEATS, None),
+    )
+    found = [
+        verdicts.overall(verdicts.decide(checks))
+        for checks in ([holds, absent], [holds, fails], [fails], [absent])
+    ]
+    assert found == ["holds", "mixed", "fails", "not run"]
+
+
+def test_a_blend_recovers_the_true_scale_and_ignores_noise():
+    rng = np.random.default_rng(0)
+    logits = rng.normal(0, 2, (5000, 3))
+    truth = rng.multinomial(1, softmax(logits, axis=1)).argmax(axis=1)
+    blend = fit_blend(np.array([logits / 4, rng.normal(size=logits.shape)]), truth)
+    assert blend.weights == pytest.approx([4, 0], abs=0.2)
