@@ -13,13 +13,13 @@ else
 PY := .venv/bin/python
 READY := .venv/.ready
 endif
-INSTALL = $(PY) -m pip install --quiet --no-compile --constraint constraints.txt --editable ".[dev]"
+INSTALL = $(PY) -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-14s %s\n", $$1, $$2}' Makefile
 
 .venv/.ready: pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "embedlab needs Python 3.11 or later: make PYTHON=python3.11 ...")'
+	@$(PYTHON) -c 'import sys; sys.exit(0 if 11 <= sys.version_info.minor <= 13 else "embedlab needs Python 3.11 to 3.13: add PYTHON=python3.13")'
 	@echo "Installing into .venv (a minute or two, once)"
 	test -x $(PY) || $(PYTHON) -m venv .venv
 	$(INSTALL)

@@ -46,7 +46,7 @@ def _watched(task, limit, *arguments):
 
 
 def _sentences(count, folder):
-    """Short texts in 20 classes: real sentences of the newsgroup posts, under their group's name."""
+    """Short texts in 20 classes: runs of words from the newsgroup posts."""
     posts = load_dataset("20ng")
     rows = []
     for text, label in zip(posts.texts, posts.labels, strict=True):

@@ -56,7 +56,7 @@ def cached_search():
 
 
 def grid_slice():
-    """The eight cells of R8 with stopped tokens and custom vectors, at the default profile's size."""
+    """The eight cells of R8 with stopped tokens and custom vectors."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     corpus = load_dataset("r8")

@@ -35,8 +35,8 @@ def hover_over_first_point(page, figure):
     x, y = figure.evaluate("""figure => {
         const root = Bokeh.index.roots.find((view) => figure.contains(view.el));
         const plot = root.model.type == "Figure" ? root : root.child_views.at(-1);
-        const data = plot.model.renderers[0].data_source.data, box = plot.el.getBoundingClientRect();
-        return [box.left + plot.frame.x_scale.compute(data.x[0]), box.top + plot.frame.y_scale.compute(data.y[0])];
-    }""")
+        const data = plot.model.renderers[0].data_source.data, box =
+        plot.el.getBoundingClientRect(); return [box.left + plot.frame.x_scale.compute(data.x[0]),
+    box.top + plot.frame.y_scale.compute(data.y[0])]; }""")
     page.mouse.move(x, y, steps=3)
     return page.locator(".bk-tooltip-content:visible").first.inner_text()

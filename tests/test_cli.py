@@ -1,5 +1,6 @@
 import csv
 import io
+import os
 import re
 import shutil
 import subprocess
@@ -143,3 +144,16 @@ def test_the_package_and_its_help_import_nothing_heavy():
     assert "compare" in done.stdout and not re.search(
         r"\b(keras|jax|sklearn|pandas|gensim)\b", done.stderr
     )
+
+
+def test_the_readmes_examples_run_as_written(tmp_path):
+    readme = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
+    shell, python = re.findall(r"<!-- tested -->\n```\w+\n(.*?)```", readme, flags=re.S)
+    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    for command in (["sh", "-ec", shell], [sys.executable, "-c", python]):
+        done = subprocess.run(
+            command, cwd=tmp_path, env=os.environ | path, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr
+    assert (tmp_path / "labelled.xlsx").exists()
+    assert "['crude']" in done.stdout and float(done.stdout.split()[-1]) > 0.8

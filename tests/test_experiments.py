@@ -52,6 +52,8 @@ METHODS = {
         make_union(DocumentVectorizer(WORDS), make_pipeline(NGrams(), topics.Lsi(3))),
         LogisticRegression(max_iter=999),
     ),
+    # The same step as in "word2vec", but on other input, so the two must not share vectors.
+    "phrases": make_pipeline(topics.Phrases(2, 1), *pooled()),
     "facebook": FacebookClassifier(bucket=1000),
 }
 
@@ -82,6 +84,10 @@ def test_the_runner_predicts_what_plain_pipelines_do(news):
     for name, method in METHODS.items():
         plain = clone(method).fit(news.train.texts, news.train.labels)
         assert list(results[name].predictions) == list(plain.predict(news.test.texts)), name
+        if hasattr(plain, "decision_function"):
+            assert np.allclose(
+                results[name].scores, plain.decision_function(news.test.texts), atol=0.01
+            ), name
         assert results.accuracy(name) == plain.score(news.test.texts, news.test.labels) > 0.6
 
 

@@ -130,7 +130,8 @@ def test_the_report_works_offline_in_a_browser(report):
         words.locator("input").fill("Good")
         words.get_by_text("Nearest: ").wait_for()
         found = page.evaluate(
-            "Bokeh.documents.map(d => d.get_model_by_name('found')).find(m => m && m.data.word.length).data.word"
+            "Bokeh.documents.map(d => d.get_model_by_name('found')).find(m => m && "
+            "m.data.word.length).data.word"
         )
         assert found[0] == "good" and len(found) == 11 and "great" in found
 

@@ -37,6 +37,12 @@ def test_the_strict_recipe():
     assert strict.transform([text]) == [["runner", "not", "run"]]
 
 
+def test_the_stop_list_keeps_words_with_meaning():
+    assert Tokenizer(stop_words="english").transform(["the interest on a bill"]) == [
+        ["interest", "bill"]
+    ]
+
+
 def test_case_and_punctuation_can_be_kept():
     tokenizer = Tokenizer(lowercase=False, punctuation=True, stop_words=["the"])
     assert tokenizer.transform(["The End?!"]) == [["End", "?", "!"]]

@@ -34,9 +34,14 @@ ON_DOCUMENTS = [
     topics.Doc2Vec(vector_size=4, sample=0, epochs=3),
 ]
 ON_MATRIX = [
-    topics.Tfidf(), topics.Lsi(2), topics.Lda(2, passes=2), topics.Hdp(4, K=2), topics.RandomProjection(3),
-    topics.AuthorTopic(2, passes=2), topics.LdaSeq(2, **BRIEF),
-]  # fmt: skip
+    topics.Tfidf(),
+    topics.Lsi(2),
+    topics.Lda(2, passes=2),
+    topics.Hdp(4, K=2),
+    topics.RandomProjection(3),
+    topics.AuthorTopic(2, passes=2),
+    topics.LdaSeq(2, **BRIEF),
+]
 METADATA = {"AuthorTopic": {"authors": AUTHORS}, "LdaSeq": {"periods": PERIODS}}
 every_wrapper = pytest.mark.parametrize(
     "wrapper", ON_DOCUMENTS + ON_MATRIX, ids=lambda w: type(w).__name__
@@ -146,7 +151,10 @@ def test_doc2vec_matches_gensim(monkeypatch, dm):
 
 
 def test_doc2vec_repeats_in_another_process():
-    code = f"from embedlab.topics import Doc2Vec; print(Doc2Vec(4, sample=0).fit_transform({DOCUMENTS}).tolist())"
+    code = (
+        "from embedlab.topics import Doc2Vec; print(Doc2Vec(4, "
+        f"sample=0).fit_transform({DOCUMENTS}).tolist())"
+    )
     other = subprocess.run(
         [sys.executable, "-c", code],
         capture_output=True,

@@ -59,8 +59,13 @@ def test_ordinary_files_give_the_same_vectors(tmp_path, name, content):
 def test_odd_words(tmp_path):
     content = b"a 1 2\nnew york 3 4\ncaf\xe9 5 6\n. . 7 8\n1 9 10\nno\xc2\xa0break 0 1\n"
     assert read(tmp_path, content) == {
-        "a": [1, 2], "new york": [3, 4], "caf\ufffd": [5, 6], ". .": [7, 8], "1": [9, 10], "no\xa0break": [0, 1],
-    }  # fmt: skip
+        "a": [1, 2],
+        "new york": [3, 4],
+        "caf\ufffd": [5, 6],
+        ". .": [7, 8],
+        "1": [9, 10],
+        "no\xa0break": [0, 1],
+    }
 
 
 @pytest.mark.parametrize(

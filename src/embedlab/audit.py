@@ -127,11 +127,13 @@ def audit(corpus: Corpus) -> Audit:
     classes = corpus.classes
     if len(classes) < 2:
         raise InputError(
-            f"Every row has the label {some([repr(c) for c in classes.tolist()])}. At least two classes are needed."
+            f"Every row has the label {some([repr(c) for c in classes.tolist()])}. At least two "
+            "classes are needed."
         )
     if len(classes) > MOST_CLASSES:
         raise InputError(
-            f"There are {len(classes):,} different labels; the limit is {MOST_CLASSES}. Is --label the right column?"
+            f"There are {len(classes):,} different labels; the limit is {MOST_CLASSES}. Is "
+            "--label the right column?"
         )
     copies = copy_numbers(corpus.texts)
     groups = copies if corpus.groups is None else _joined(copies, corpus.groups)
@@ -154,7 +156,8 @@ def audit(corpus: Corpus) -> Audit:
     free = np.flatnonzero(usable & ~np.isin(groups, groups[np.isin(corpus.labels, tiny)]))
     if len(set(groups[free])) < 2 * FEWEST_PER_CLASS:
         raise InputError(
-            f"Nearly every group holds one of the tiny classes {some(list(tiny))}. Merge or remove those."
+            f"Nearly every group holds one of the tiny classes {some(list(tiny))}. Merge or "
+            "remove those."
         )
 
     def parts_of(positions: np.ndarray, count: int) -> list[np.ndarray]:

@@ -58,7 +58,7 @@ def _inputs(notebook: Any, parameters: Mapping[str, Any]) -> str:
         for path in sorted(folder.glob("[!.]*"))
         if path.is_file() and path.suffix != ".unreachable"
     ]
-    package = [file_hash(path) for path in sorted(PACKAGE.glob("*.py"))]
+    package = [file_hash(path) for path in sorted(PACKAGE.glob("*.*"))]
     cells = [(cell.source, cell.metadata.get("tags")) for cell in notebook.cells]
     services = [os.environ.get(name) or None for name in ("STORE", "SCHEDULER")]
     return joblib.hash([cells, dict(parameters), data, package, versions(), services])
@@ -131,10 +131,18 @@ def execute(path: Path, parameters: Mapping[str, Any], output: Path | None = Non
         records.touch()
         try:
             notebook = papermill.execute_notebook(
-                path, output, dict(parameters), kernel_name=KERNEL, cwd=path.parent,
-                request_save_on_cell_execute=False, autosave_cell_every=0,
-                progress_bar={"desc": f"{path.stem:28}", "mininterval": 0.2 if sys.stderr.isatty() else 30},
-            )  # fmt: skip
+                path,
+                output,
+                dict(parameters),
+                kernel_name=KERNEL,
+                cwd=path.parent,
+                request_save_on_cell_execute=False,
+                autosave_cell_every=0,
+                progress_bar={
+                    "desc": f"{path.stem:28}",
+                    "mininterval": 0.2 if sys.stderr.isatty() else 30,
+                },
+            )
         except papermill.PapermillExecutionError as error:
             first_line = error.source.strip().partition("\n")[0]
             # papermill counts from 0, but also counts the cell of parameters that it added.

@@ -23,28 +23,12 @@ NUMERIC_LIBRARIES = (
     "keras", "jax", "jaxlib", "onnxruntime", "tokenizers", "pystemmer", "regex",
     "fasttext-community", "opentsne",
 )  # fmt: skip
-# These only show results, so editing them recomputes nothing.
-PRESENTATION = {
-    "build",
-    "cli",
-    "course",
-    "exercises",
-    "findings",
-    "maps",
-    "plots",
-    "publish",
-    "report",
-    "tables",
-    "pages",
-    "provenance",
-    "claims",
-    "verdicts",
-    "grid",
-    "diagnostics",
-    "own_data",
-    "predicting",
-    "recipe",
-}
+# No estimator depends on these, so editing them recomputes nothing.
+ABOVE_THE_RUNNER = {
+    "audit", "build", "claims", "cli", "course", "diagnostics", "exercises", "findings", "grid",
+    "maps", "own_data", "pages", "plots", "predicting", "provenance", "publish", "reading",
+    "recipe", "report", "table_files", "tables", "verdicts",
+}  # fmt: skip
 
 
 @contextmanager
@@ -80,7 +64,7 @@ def versions() -> dict[str, str]:
 
 @cache
 def source_hash() -> str:
-    modules = sorted(path for path in PACKAGE.glob("*.py") if path.stem not in PRESENTATION)
+    modules = sorted(path for path in PACKAGE.glob("*.py") if path.stem not in ABOVE_THE_RUNNER)
     return joblib.hash([file_hash(path) for path in modules])
 
 

@@ -27,7 +27,7 @@ from embedlab.verdicts import (
     overall,
     tally,
     within,
-)  # fmt: skip
+)
 
 TOPICAL, SENTIMENT = ("r8", "20ng"), ("mr", "imdb")
 EVERY = ("r8", "mr", "20ng", "imdb")
@@ -105,10 +105,16 @@ class Evidence:
     def analogies(self, kind: str, first: str, second: str, expected: Expectation) -> Check:
         comparison = f"{first} − {second}, on {kind} analogies"
         runs = [run for run in self.judgements if first in run.answers and second in run.answers]
-        sides = [
-            np.array([run.answers[name].right[run.answers[name].kind == kind] for run in runs], bool)
-            for name in (first, second)
-        ] if runs else []  # fmt: skip
+        sides = (
+            [
+                np.array(
+                    [run.answers[name].right[run.answers[name].kind == kind] for run in runs], bool
+                )
+                for name in (first, second)
+            ]
+            if runs
+            else []
+        )
         if not runs or not sides[0].size:
             return Check(self.judged_on, comparison, expected, None)
         effect = stats.paired(np.ones(sides[0].shape[1], bool), sides[0], sides[1])
@@ -140,7 +146,8 @@ def checks_of(e: Evidence) -> dict[str, list[Check]]:
         "tf-idf beats counts": [
             e.accuracy(c, plain.name, Cell(weights="counts").name, BEATS) for c in EVERY
         ],
-        "Stemming shrinks the vocabulary by about 30%, costs nothing on topics, and hurts on sentiment": [
+        "Stemming shrinks the vocabulary by about 30%, costs nothing on topics, and hurts on "
+        "sentiment": [
             *(e.vocabulary(c) for c in ("20ng", "imdb")),
             *(e.accuracy(c, stemmed.name, plain.name, NO_WORSE) for c in TOPICAL),
             *(e.accuracy(c, stemmed.name, plain.name, LOSES) for c in SENTIMENT),
@@ -235,7 +242,8 @@ class Ledger:
                 cells, columns=["Corpus", "Comparison", "Claimed", "Measured", "Seeds", "Verdict"]
             )
             parts.append(
-                f"<details><summary>{row.number}. {row.claim}: <b>{row.verdict}</b></summary>{to_html(table)}</details>"
+                f"<details><summary>{row.number}. {row.claim}: "
+                f"<b>{row.verdict}</b></summary>{to_html(table)}</details>"
             )
         return "\n".join(parts)
 

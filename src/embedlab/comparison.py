@@ -233,21 +233,33 @@ class Comparison:
         name, metric, size = self.recommended, METRIC_NAMES[self.metric], len(self.test_truth)
         score = stats.score(self.test_truth, self.test_predictions, self.metric)
         low, high = stats.interval(self.test_truth, self.test_predictions, self.metric)
-        tested = f"On {size:,} held-out texts its {metric} is {score:.1%} (95% interval {low:.1%} to {high:.1%})"
+        tested = (
+            f"On {size:,} held-out texts its {metric} is {score:.1%} (95% interval "
+            f"{low:.1%} to {high:.1%})"
+        )
         if not self.beats_majority:
             words = (
                 "Nothing beats the majority class, as far as these texts can show, so do not rely "
-                f"on any model yet. The rule's choice is {name}. {tested}. Check the labels, or add more texts."
+                f"on any model yet. The rule's choice is {name}. {tested}. Check the labels, or "
+                "add more texts."
             )
         else:
             why = "It validated best, and no cheaper method was shown to come within 1 point of it"
             if name != self.leader:
-                why = f"It is the cheapest method shown to come within 1 point of the best, {self.leader}"
-            words = f"Use {name}. {why}. {tested}, which beats always answering with the majority class."
+                why = (
+                    "It is the cheapest method shown to come within 1 point of the best, "
+                    f"{self.leader}"
+                )
+            words = (
+                f"Use {name}. {why}. {tested}, which beats always answering with the "
+                "majority class."
+            )
         if size < FEW_TEST_TEXTS:
             words += (
-                f" With so little data this means little: the true score could lie anywhere in a span of "
-                f"{100 * (high - low):.0f} points, and another sample could well pick another method."
+                " With so little data this means little: the true score could lie anywhere in a "
+                "span of "
+                f"{100 * (high - low):.0f} points, and another sample could well pick "
+                "another method."
             )
         return words
 

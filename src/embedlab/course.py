@@ -69,7 +69,7 @@ class Profile:
             else:
                 record("data", dataset=corpus.name, size=len(corpus), **corpus.source)
                 return corpus
-        return self.load("imdb", whole=True).sample(self.pick(200, 4000, None), 0)
+        return self.load("imdb", whole=True).sample(self.pick(200, 3000, None), 0)
 
 
 def start(profile: str) -> Profile:

@@ -25,26 +25,36 @@ def leaderboard(result: Comparison) -> pd.DataFrame:
         record("result", row=row, split="ladder", right="")
     ran = table.status == "ok"
     notes = "left out: " + table.get("reason", pd.Series("", table.index)).astype(str)
-    return pd.DataFrame({
-        "Method": table.method,
-        "Score %": table.validation_score.map(percent),
-        "95% interval": (table.validation_score_low.map(percent) + "–" + table.validation_score_high.map(percent)).where(ran, "–"),
-        "CPU s per fold": table.cpu_seconds.map(seconds),
-        "Note": notes.where(~ran, np.where(table.recommended, "recommended", "")),
-    })  # fmt: skip
+    return pd.DataFrame(
+        {
+            "Method": table.method,
+            "Score %": table.validation_score.map(percent),
+            "95% interval": (
+                table.validation_score_low.map(percent)
+                + "–"
+                + table.validation_score_high.map(percent)
+            ).where(ran, "–"),
+            "CPU s per fold": table.cpu_seconds.map(seconds),
+            "Note": notes.where(~ran, np.where(table.recommended, "recommended", "")),
+        }
+    )
 
 
 def answers(result: Comparison) -> pd.DataFrame:
     """Each validated row with its prediction, the most confident first."""
     predicted = result.predictions(result.recommended)
     chances = softmax(result.entries[result.recommended].logits, axis=1)
-    table = pd.DataFrame({
-        "row": result.audit.rows[result.validated],
-        "label": result.truth,
-        "predicted": predicted,
-        "probability": chances[np.arange(len(predicted)), np.searchsorted(result.classes, predicted)].round(4),
-        "text": [result.corpus.texts[position] for position in result.validated],
-    })  # fmt: skip
+    table = pd.DataFrame(
+        {
+            "row": result.audit.rows[result.validated],
+            "label": result.truth,
+            "predicted": predicted,
+            "probability": chances[
+                np.arange(len(predicted)), np.searchsorted(result.classes, predicted)
+            ].round(4),
+            "text": [result.corpus.texts[position] for position in result.validated],
+        }
+    )
     return table.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
 
 

@@ -55,7 +55,7 @@ class WordModel(TakesDocuments):
         matrix = np.zeros((len(words), self.vectors_.vector_size), np.float32)
         matrix[known] = self.vectors_.vectors[rows[known]]
         if isinstance(self.vectors_, FastTextKeyedVectors) and self.vectors_.bucket:
-            for position in np.flatnonzero(~known):
+            for position in np.flatnonzero(~known).tolist():
                 if len(words[position]) + 2 >= self.vectors_.min_n:  # with its < and >
                     matrix[position] = self.vectors_.get_vector(words[position])
                     known[position] = True

@@ -146,7 +146,8 @@ def _manifest(folder: Path) -> dict[str, Any]:
         raise InputError(f"{folder} is not the folder of an embedlab model.{hint}") from error
     if version != FORMAT:
         raise InputError(
-            f"{folder} is a model of format {version}. This embedlab reads format {FORMAT}: upgrade it."
+            f"{folder} is a model of format {version}. This embedlab reads format {FORMAT}: "
+            "upgrade it."
         )
     return manifest
 

@@ -16,7 +16,7 @@ FIRST_COLUMNS = ["dataset", "method", "validation_score", "accuracy", "macro_f1"
 
 
 def results_table(chapters: Sequence[Chapter]) -> pd.DataFrame:
-    """A row per experiment. `right` says, in hexadecimal bits, which test documents it got right."""
+    """A row per experiment. `right` says, in hexadecimal bits, which answers were right."""
     rows = [
         record["row"]
         | {"chapter": chapter.name, "right": record["right"], "split": record["split"]}
@@ -52,7 +52,7 @@ class Board:
             np.unpackbits(np.frombuffer(bytes.fromhex(row.right), np.uint8))[:size]
             for row in (first, second)
         ]
-        return stats.paired(np.ones(size, np.uint8), *right)
+        return stats.paired(np.ones(size, np.uint8), right[0], right[1])
 
     def best(self, kind: str) -> pd.Series | None:
         of_kind = self.table[self.table.kind == kind]
@@ -71,7 +71,8 @@ class Board:
         verb = {"better": "beat", "worse": "lose to"}.get(gap.verdict, "cannot be told apart from")
         return (
             f"{text} The best word vectors ({vectors.accuracy:.1%}) {verb} the best word counts "
-            f"({counts.accuracy:.1%}): {gap}, at {vectors.cpu_seconds / counts.cpu_seconds:,.1f} times the cost."
+            f"({counts.accuracy:.1%}): {gap}, at {vectors.cpu_seconds / counts.cpu_seconds:,.1f} "
+            "times the cost."
         )
 
 
@@ -105,6 +106,8 @@ def headline(found: Sequence[Board]) -> str:
         and (vectors := board.best("word vectors")) is not None
     ]
     return (
-        f"Of {len(verdicts)} corpora, word vectors beat well-tuned word counts on {verdicts.count('better')}, "
-        f"lose on {verdicts.count('worse')}, and are too close to call on {verdicts.count('too close to call')}."
+        f"Of {len(verdicts)} corpora, word vectors beat well-tuned word counts on "
+        f"{verdicts.count('better')}, "
+        f"lose on {verdicts.count('worse')}, and are too close to call on "
+        f"{verdicts.count('too close to call')}."
     )

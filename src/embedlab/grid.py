@@ -82,5 +82,8 @@ def draw(results: Results, cells: Sequence[Cell]) -> None:
     sparse, dense = (
         table.macro_f1[results.best([cell.name for cell in some])] for some in panels.values()
     )
-    title = f"{results.corpus.name}: the cells that validate best reach macro F1 {sparse:.1%} sparse, {dense:.1%} dense"
+    title = (
+        f"{results.corpus.name}: the cells that validate best reach macro F1 "
+        f"{sparse:.1%} sparse, {dense:.1%} dense"
+    )
     plots.show(figure, title, "Macro F1 and CPU time for each cell of the grid.")

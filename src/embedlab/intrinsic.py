@@ -31,7 +31,7 @@ def _rows_of(table: pd.DataFrame, columns: str, words: Sequence[str]) -> pd.Data
 
 
 def analogies(words: Sequence[str], matrix: np.ndarray) -> pd.DataFrame:
-    """Mikolov's questions "a is to b as c is to d" that these words can ask, and which went right."""
+    """Mikolov's questions "a is to b as c is to d" among these words, and which went right."""
     lines = []
     for line in Path(datapath("questions-words.txt")).read_text(encoding="utf-8").splitlines():
         if line.startswith(":"):

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from importlib import import_module
 from typing import Any
 
 import cloudpickle
@@ -93,6 +94,13 @@ def guarded(work: Callable[..., Any], *arguments: Any) -> Any:
         return Problem.of(error)
 
 
+def _import_for(step: Any) -> None:
+    """Import what a step would import on first use, so that its cost does not include that."""
+    for part in (step, getattr(step, "words", None)):
+        if module := getattr(part, "imports_on_use", None):
+            import_module(module)
+
+
 def read_texts(reader: Any, texts: list[str]) -> Artefact:
     """Apply a step that learns nothing, such as a tokeniser or a frozen sentence encoder."""
     cost = Cost()
@@ -108,6 +116,7 @@ def read_texts(reader: Any, texts: list[str]) -> Artefact:
 def make_vectors(words: Any, training: Encoded, vocabulary: list[str]) -> Artefact:
     """Fit a word model, and look up every word that the corpus will ever ask it for."""
     documents, cost = training.decode(), Cost()
+    _import_for(words)
     with cost.timing("fit"):
         model = fit_words(words, documents)
         matrix, known = model.embed(vocabulary)
@@ -156,6 +165,7 @@ class Features:
 
     def _apply(self, step: Any, labels: np.ndarray) -> Features:
         cost, step = Cost(), clone(step)
+        _import_for(step)
         with cost.timing("fit"):
             train = make_pipeline(step).fit_transform(self.train, labels)
         with cost.timing("predict"):
@@ -192,6 +202,7 @@ def _size(step: Any) -> int:
 
 def _classify(steps: list[Any], start: Features, labels: np.ndarray) -> Outcome:
     features, head, cost = start.through(steps[:-1], labels), clone(steps[-1]), Cost()
+    _import_for(head)
     with cost.timing("fit"):
         head.fit(features.train, labels)
     with cost.timing("predict"):
@@ -208,5 +219,7 @@ def classify_all(
     pipelines: list[list[Any]], train: Any, held: Any, labels: np.ndarray
 ) -> list[Outcome | Problem]:
     """Fit and ask several pipelines, which may share their first steps."""
-    start = Features(*(x.decode() if isinstance(x, Encoded) else x for x in (train, held)))
+    if isinstance(train, Encoded):
+        train, held = train.decode(), held.decode()
+    start = Features(train, held)
     return [guarded(_classify, steps, start, labels) for steps in pipelines]

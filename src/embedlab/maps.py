@@ -18,7 +18,7 @@ from IPython.display import display
 from embedlab import plots
 from embedlab.artefacts import Artefact, read_artefact, write_artefact
 from embedlab.cache import key_of
-from embedlab.config import SEED, cache_dir
+from embedlab.config import PACKAGE, SEED, cache_dir
 from embedlab.course import building
 from embedlab.encoder import unit_rows
 from embedlab.intrinsic import nearest
@@ -28,24 +28,7 @@ NEIGHBOURS = 10
 HOVER_CHARACTERS = 240
 BOKEH_MARKERS = ["circle", "square", "triangle", "diamond", "inverted_triangle"]
 
-_SEARCH = """
-const words = source.data.word, typed = box.value_input.trim();
-let row = words.indexOf(typed);
-if (row < 0) row = words.indexOf(typed.toLowerCase());
-const rows = row < 0 ? [] : [row, ...neighbours.slice(row * count, (row + 1) * count)];
-const pick = (column) => rows.map((r) => source.data[column][r]);
-found.data = {x: pick("x"), y: pick("y"), word: pick("word"), size: rows.map((r) => r == row ? 14 : 8)};
-note.text = !typed ? "" : row < 0 ? "That word is not on the map." : "Nearest: " + pick("word").slice(1).join(", ");
-// Zoom to the word and to those of its neighbours that lie close, so that their labels part.
-let [x, y, reach] = [0, 0, whole];
-if (row >= 0) {
-  [x, y] = [source.data.x[row], source.data.y[row]];
-  const gaps = rows.map((r) => Math.hypot(source.data.x[r] - x, source.data.y[r] - y)).sort((a, b) => a - b);
-  reach = Math.max(1.5 * gaps[Math.floor(0.7 * gaps.length)], whole / 200);
-}
-plot.x_range.setv({start: x - reach, end: x + reach});
-plot.y_range.setv({start: y - reach, end: y + reach});
-"""
+SEARCH_SCRIPT = (PACKAGE / "word_search.js").read_text(encoding="utf-8")
 
 
 def tsne(matrix: np.ndarray) -> np.ndarray:
@@ -101,7 +84,11 @@ def _show(layout: Any, twin: Any, title: str, alt: str) -> None:
         # In a frame of its own, with BokehJS inside, it needs no extension and no network.
         scripts = Resources("inline", components=["bokeh", "bokeh-widgets"]).render_js()
         name = f"map-{uuid4().hex}"
-        page = f'{scripts}<div id="{name}"></div><script>Bokeh.embed.embed_item({script_json(item)}, "{name}")</script>'
+        page = (
+            f"{scripts}<div "
+            f'id="{name}"></div><script>Bokeh.embed.embed_item({script_json(item)}, '
+            f'"{name}")</script>'
+        )
         bundle["text/html"] = (
             f'<b>{escape(title)}</b><iframe title="{escape(alt)}" srcdoc="{escape(page)}" '
             'style="width:100%;height:700px;border:0;background:white"></iframe>'
@@ -146,7 +133,7 @@ def word_map(
         "whole": whole,
     }
     shared |= {"neighbours": near.ravel().astype(np.int32), "count": near.shape[1]}
-    box.js_on_change("value_input", models.CustomJS(args=shared, code=_SEARCH))
+    box.js_on_change("value_input", models.CustomJS(args=shared, code=SEARCH_SCRIPT))
 
     twin, axes = _twin()
     axes.plot(*points.T, ".", color="#cccccc", markersize=2)
@@ -168,7 +155,7 @@ def document_map(
     guess: np.ndarray,
     title: str,
 ) -> None:
-    """Documents by t-SNE, coloured by class, with errors crossed. Hovering shows `texts`, if given."""
+    """Documents by t-SNE, coloured by class, errors crossed. Hovering shows any `texts`."""
     from bokeh import models
 
     points, wrong = tsne(matrix), truth != guess

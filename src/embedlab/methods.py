@@ -12,12 +12,12 @@ from sklearn.preprocessing import Normalizer, StandardScaler
 from sklearn.svm import LinearSVC
 
 from embedlab.baselines import NBSVM, AnyLabels
-from embedlab.embeddings import GensimWord2Vec
 from embedlab.encoder import SentenceEncoder
 from embedlab.jobs import steps_of
 from embedlab.neural import NeuralClassifier
 from embedlab.ngrams import NGrams
 from embedlab.pooling import DocumentVectorizer
+from embedlab.skipgram import KerasWord2Vec
 from embedlab.text import Tokenizer
 
 Search = tuple[Pipeline, dict[str, list[Any]]]
@@ -89,7 +89,7 @@ def baseline_searches() -> dict[str, Search]:
             | {"model": [MultinomialNB(), ComplementNB()], "model__alpha": [0.03, 0.1, 0.3, 1]},
         ),
         LINEAR_SVM: (
-            sparse_pipeline(Tokenizer(), LinearSVC()),
+            sparse_pipeline(Tokenizer(), LinearSVC(tol=0.01)),
             ranges | {"model__C": [0.3, 1, 3, 10]},
         ),
         NB_SVM: (
@@ -106,13 +106,13 @@ def baseline_searches() -> dict[str, Search]:
 
 
 def boosting_searches() -> dict[str, Search]:
-    """The two sides of chapter 03's contest."""
+    """The two sides of chapter 03's contest, with chapter 04's quicker skip-gram."""
     from xgboost import XGBClassifier
 
     trees = AnyLabels(
         XGBClassifier(n_estimators=60, learning_rate=0.3, max_bin=32, colsample_bytree=0.5)
     )
-    vectors = DocumentVectorizer(GensimWord2Vec(vector_size=50, epochs=10))
+    vectors = DocumentVectorizer(KerasWord2Vec(vector_size=50, window=10, epochs=10))
     return {
         BOOSTED: (
             Pipeline([("tokens", Tokenizer()), ("vectors", vectors), ("model", trees)]),

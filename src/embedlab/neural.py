@@ -69,10 +69,12 @@ class NeuralClassifier(ClassifierMixin, TakesDocuments):
     """Train one of `embedlab.architectures` (Kim's CNN by default), or a function like them.
 
     `words` is any word model, or None for random vectors of `vector_size`. `embedding` is "frozen",
-    "trainable", or "both" (a channel of each). Only a document's first `max_length` tokens are read.
+    "trainable", or "both" (a channel of each). Only the first `max_length` tokens are read.
     `validation_fraction` of the training documents decide when to stop: after `patience` epochs
     without a better loss, the epoch with the best accuracy is kept. `history_` has the curves.
     """
+
+    imports_on_use = "embedlab.architectures"
 
     def __init__(
         self,

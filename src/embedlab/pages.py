@@ -55,7 +55,10 @@ class Page:
             name = f"{self.name}-map-{len(self.maps)}"
             self.maps[name] = script_json(json.loads(data[MAP_TYPE]["item"]))
             title, twin = escape(data[MAP_TYPE]["title"]), _image(output)
-            return f'<figure class="map"><figcaption>{title}</figcaption><div id="{name}"></div>{twin}</figure>'
+            return (
+                f'<figure class="map"><figcaption>{title}</figcaption><div '
+                f'id="{name}"></div>{twin}</figure>'
+            )
         if "image/png" in data:
             return _image(output)
         if "text/markdown" in data:

@@ -59,7 +59,7 @@ class FacebookFastText(GensimFastText):
     def embed(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         vectors = [self.model_.get_word_vector(word) for word in words]
         matrix = np.array(vectors, np.float32).reshape(-1, self.vector_size)
-        return matrix, matrix.any(axis=1)
+        return matrix, np.count_nonzero(matrix, axis=1) > 0
 
 
 class FacebookClassifier(ClassifierMixin, TakesDocuments):

@@ -1,4 +1,4 @@
-"""The figures that several chapters draw. Each has a title that states its finding, and alt text."""
+"""Figures that several chapters draw. Each has alt text, and a title that states its finding."""
 
 import io
 import textwrap
@@ -245,7 +245,8 @@ def highlight(weighted: Sequence[tuple[str, float]], caption: str = "") -> HTML:
     largest = max((abs(weight) for _, weight in weighted), default=0) or 1
     spans = [
         f'<span title="{weight:+.3f}" style="padding:2px;border-radius:3px;background:'
-        f'{BLUE if weight > 0 else RED}{round(140 * abs(weight) / largest):02x}">{escape(word)}</span>'
+        f'{BLUE if weight > 0 else RED}{round(140 * abs(weight) / largest):02x}">'
+        f"{escape(word)}</span>"
         for word, weight in weighted
     ]
     style = 'class="tex2jax_ignore mathjax_ignore" style="line-height:2"'

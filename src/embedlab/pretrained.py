@@ -86,7 +86,7 @@ class Pretrained(WordModel):
         self.limit = limit
 
     def fit(self, X: Documents | None = None, y: Any = None) -> Self:
-        vars(self).pop("_by_lower_case", None)
+        self.__dict__.pop("_by_lower_case", None)
         if self.name_or_path == DISTILLED:
             if self.limit:
                 raise InputError(
@@ -125,7 +125,7 @@ class Pretrained(WordModel):
 
     def rows(self, words: Sequence[str]) -> np.ndarray:
         rows = super().rows(words)
-        for position in np.flatnonzero(rows < 0):
+        for position in np.flatnonzero(rows < 0).tolist():
             lower = words[position].lower()
             rows[position] = self.vectors_.key_to_index.get(
                 lower, self._by_lower_case.get(lower, -1)
@@ -135,7 +135,7 @@ class Pretrained(WordModel):
     def embed(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         matrix, known = super().embed(words)
         if self.name_or_path == DISTILLED:
-            for position in np.flatnonzero(~known):
+            for position in np.flatnonzero(~known).tolist():
                 rows = lookup(encoder.pieces(words[position]), self.vectors_.key_to_index)
                 if len(rows) and rows.min() >= 0:
                     matrix[position] = self.vectors_.vectors[rows].mean(axis=0)

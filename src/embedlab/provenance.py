@@ -32,7 +32,10 @@ def hardware() -> str:
         if line.startswith("model name"):
             processor = line.partition(": ")[2]
     memory = psutil.virtual_memory().total / 2**30
-    return f"{joblib.cpu_count()} cores ({processor}), {memory:.0f} GiB, {platform.system()} {platform.machine()}"
+    return (
+        f"{joblib.cpu_count()} cores ({processor}), {memory:.0f} GiB, "
+        f"{platform.system()} {platform.machine()}"
+    )
 
 
 def provenance(chapters: Sequence[Chapter], profile: str) -> dict[str, Any]:

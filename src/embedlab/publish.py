@@ -73,7 +73,8 @@ def _results(
 ) -> str:
     origin = provenance(chapters, "full")
     parts = [
-        f"Full profile, on {origin['hardware']}. Chapters took {sum(origin['seconds'].values()) / 60:.0f} minutes in all."
+        f"Full profile, on {origin['hardware']}. Chapters took "
+        f"{sum(origin['seconds'].values()) / 60:.0f} minutes in all."
     ]
     for board in boards:
         parts += [f"### {board.caption}", board.sentence(), markdown_table(leaderboard(board))]
@@ -100,7 +101,7 @@ def _results(
 
 
 def publish(chapters: Sequence[Chapter], profile: str, root: Path) -> None:
-    """The default profile goes into the notebooks, and the full one into the README and the docs."""
+    """The default profile goes into the notebooks, and the full one into README and docs."""
     if profile == "default":
         for chapter in chapters:
             write_notebook(chapter, root / "notebooks" / f"{chapter.name}.ipynb")

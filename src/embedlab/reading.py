@@ -43,7 +43,8 @@ def read_corpus(
         raise InputError(f"{label_column!r} cannot be both the text and the label.")
     notes = [
         *table.notes,
-        f"Texts are from {' and '.join(map(repr, text_columns))}, and labels from {label_column!r}.",
+        f"Texts are from {' and '.join(map(repr, text_columns))}, and labels from "
+        f"{label_column!r}.",
     ]
 
     texts = pd.Series(table.texts(text_columns), table.cells.index, object)
@@ -184,9 +185,11 @@ def _held_out(values: pd.Series, test_value: str | None, notes: list[str]) -> np
         held = order >= order.quantile(1 - LATEST_SHARE, interpolation="higher")
     if held.all() or not held.any():
         raise InputError(
-            f"{name!r} leaves no {'training' if held.all() else 'test'} rows. It holds: {some(sorted(set(values)))}."
+            f"{name!r} leaves no {'training' if held.all() else 'test'} rows. It holds: "
+            f"{some(sorted(set(values)))}."
         )
     notes.append(
-        f"The {held.sum():,} test rows are those where {name!r} is {some(sorted(set(values[held])), 4)}."
+        f"The {held.sum():,} test rows are those where {name!r} is "
+        f"{some(sorted(set(values[held])), 4)}."
     )
     return held.to_numpy(bool)

@@ -18,7 +18,10 @@ from embedlab.pages import page_of
 from embedlab.provenance import provenance
 
 LEADERS = 6
-COST_TITLE = "What accuracy costs: the frontier holds each method that validates better than all cheaper ones"
+COST_TITLE = (
+    "What accuracy costs: the frontier holds each method that validates better "
+    "than all cheaper ones"
+)
 
 
 def cost_picture(boards: Sequence[findings.Board]) -> bytes:

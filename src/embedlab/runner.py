@@ -7,6 +7,7 @@ step once. Only this process touches the cache and the store.
 
 import os
 import pickle
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -38,6 +39,9 @@ from embedlab.text import Encoded, Stateless, TakesDocuments, Tokenizer
 
 UNCACHED = "uncached-"
 
+# joblib replaces a worker that has grown, as one does by importing Keras. No job is lost.
+warnings.filterwarnings("ignore", "A worker stopped while some jobs were given to the executor")
+
 
 def _key(*parts: Any) -> str:
     return key_of(*parts) or f"{UNCACHED}{uuid4()}"
@@ -66,14 +70,17 @@ def _first_steps(steps: list[Any]) -> list[Any]:
     return steps[:1]
 
 
-def _shared(steps: list[Any], split_key: str, pool: dict[str, Any]) -> list[Any]:
-    """The same steps, with equal ones being one object, which a worker then fits only once."""
-    return [
-        tuple(_shared(branch, split_key, pool) for branch in step)
-        if isinstance(step, tuple)
-        else pool.setdefault(_key(split_key, step), step)
-        for step in steps
-    ]
+def _shared(steps: list[Any], input_key: str, pool: dict[str, Any]) -> list[Any]:
+    """The same steps, where equal ones on equal input are one object, to be fitted only once."""
+    shared: list[Any] = []
+    for step in steps:
+        output_key = _key(input_key, step)
+        if isinstance(step, tuple):
+            shared.append(tuple(_shared(branch, input_key, pool) for branch in step))
+        else:
+            shared.append(pool.setdefault(output_key, step))
+        input_key = output_key
+    return shared
 
 
 @dataclass

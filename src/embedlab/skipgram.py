@@ -102,6 +102,8 @@ class KerasWord2Vec(Word2VecSettings):
     because JAX chooses the threads or the GPU. `loss_` holds the loss per pair as training went.
     """
 
+    imports_on_use = "embedlab.skipgram_model"
+
     def fit(self, X: Documents, y: Any = None) -> Self:
         from embedlab.skipgram_model import BlockSkipGram, LossLog
 

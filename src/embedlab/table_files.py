@@ -138,7 +138,8 @@ def read_table(source: Any, sheet: str | None = None, wanted: Iterable[str] = ()
 def _within_limits(size: int = 0, rows: int = 0) -> None:
     if size > MOST_BYTES or rows > MOST_ROWS:
         raise InputError(
-            f"The limit is {MOST_ROWS:,} rows and {MOST_BYTES // 10**6} MB. Use a sample, or split the file."
+            f"The limit is {MOST_ROWS:,} rows and {MOST_BYTES // 10**6} MB. Use a sample, or "
+            "split the file."
         )
 
 

@@ -22,18 +22,14 @@ Document = str | Sequence[str]
 Documents = Iterable[Document]
 
 NEGATIONS = {
-    "no",
-    "not",
-    "nor",
-    "never",
-    "none",
-    "nothing",
-    "nobody",
-    "neither",
-    "cannot",
-    "without",
-}
-STOP_WORDS = ENGLISH_STOP_WORDS - NEGATIONS
+    "no", "not", "nor", "never", "none", "nothing", "nobody", "neither", "cannot", "without",
+}  # fmt: skip
+# scikit-learn's list also holds words with meaning. One of them, "interest", is a class of R8.
+CONTENT_WORDS = {
+    "amount", "bill", "cry", "detail", "empty", "fire", "interest", "mill", "serious", "sincere",
+    "system", "thick", "thin",
+}  # fmt: skip
+STOP_WORDS = ENGLISH_STOP_WORDS - NEGATIONS - CONTENT_WORDS
 
 # Scripts written without spaces give one token per character; n-grams then find the words.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
@@ -71,7 +67,7 @@ class Tokenizer(Stateless):
     """Turn texts into lists of tokens. A list of tokens is filtered, but not split again.
 
     `stop_words` is "english" (which keeps negations) or a collection of words. `stemmer` is a
-    Snowball language. Lengths are counted before stemming. `punctuation` keeps each mark as a token.
+    Snowball language. Lengths are counted before stemming. `punctuation` makes marks tokens too.
     """
 
     def __init__(

@@ -27,7 +27,7 @@ class GensimTransformer(TransformerMixin, BaseEstimator, ABC):
 
     def _fit(self, X: Any, more: bool = False, **metadata: Any) -> Self:
         if more and hasattr(self, "model_"):
-            self._update(self._read(X, reset=False), **metadata)  # type: ignore[attr-defined]
+            self._update(self._read(X, reset=False), **metadata)
         else:
             data = self._read(X, reset=True)
             if hasattr(self, "random_state"):

@@ -65,7 +65,7 @@ class _OnMatrix(GensimTransformer):
 
 
 class Tfidf(OneToOneFeatureMixin, _OnMatrix):
-    """gensim's tf-idf: by default count × log2(documents / documents with the word), unit length."""
+    """gensim's tf-idf: count × log2(documents / documents with the word), at unit length."""
 
     def __init__(self, normalize: bool = True, smartirs: str | None = None) -> None:
         self.normalize = normalize
@@ -75,7 +75,7 @@ class Tfidf(OneToOneFeatureMixin, _OnMatrix):
         return models.TfidfModel(bags(data), **self._settings())
 
     def _apply(self, data: csr_array) -> csr_array:
-        weighted = [self.model_[bag] if bag else [] for bag in bags(data)]
+        weighted: list[Any] = [self.model_[bag] if bag else [] for bag in bags(data)]
         entries = sum(map(len, weighted))
         columns = matutils.corpus2csc(weighted, data.shape[1], float, len(weighted), entries)
         return csr_array(columns.T)

@@ -218,7 +218,8 @@ def _regular_lines(data: bytes, end: int, size: int) -> Block:
 
 def _any_lines(data: bytes, size: int, first_line: int, limit: int | None) -> Block:
     """Line by line, for words with spaces, for tabs, and to say where a file is wrong."""
-    words, vectors = [], []
+    words: list[bytes] = []
+    vectors = []
     for number, line in enumerate(data.split(b"\n"), first_line):
         if not line.strip() or len(words) == limit:
             continue
