@@ -129,12 +129,23 @@ def test_predict_keeps_rows_and_columns_and_writes_no_formula(unlabelled, capsys
     )
 
 
+def test_predict_takes_plain_lines_and_keeps_empty_ones(tmp_path, capsys):
+    (tmp_path / "new.txt").write_text("late, my parcel\n\nrefund my invoice\n")
+    assert main(["predict", MODEL, str(tmp_path / "new.txt")]) == 0
+    rows = list(csv.reader(io.StringIO(capsys.readouterr().out)))
+    assert [row[1] for row in rows] == ["predicted_label", "delivery", "", "billing"]
+
+
 def test_predict_writes_excel_and_overwrites_nothing(unlabelled, tmp_path):
     before = unlabelled.read_text()
     assert main(["predict", MODEL, str(unlabelled), "--out", str(unlabelled)]) == 1
     assert unlabelled.read_text() == before
     assert main(["predict", MODEL, str(unlabelled), "--out", str(tmp_path / "out.xlsx")]) == 0
-    rows = CalamineWorkbook.from_path(tmp_path / "out.xlsx").get_sheet_by_index(0).to_python()
+    rows = (
+        CalamineWorkbook.from_path(tmp_path / "out.xlsx")
+        .get_sheet_by_index(0, load_merged_cells=False)
+        .to_python()
+    )
     assert rows[1][:4] == ["007", "my parcel is late", "=1+1", "delivery"]
 
 

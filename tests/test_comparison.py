@@ -177,6 +177,23 @@ def test_copies_and_groups_never_straddle_a_split(themed):
         )
 
 
+def test_groups_of_mixed_classes_still_fill_every_fold(themed):
+    corpus = themed(1000, classes=[f"class{letter}" for letter in "abcdefghijklmnopqrst"])
+    checked = audit(replace(corpus, groups=np.random.default_rng(0).integers(10, size=1000)))
+    assert len(checked.folds) == 5 and 150 < len(checked.split[1]) < 250
+
+
+def test_copies_with_random_labels_prove_nothing(themed):
+    for seed in range(4):
+        base = themed(40, seed=seed)
+        labels = np.random.default_rng(seed).permutation(["a", "b"] * 20)
+        copied = Corpus(
+            [f"{text} {n}" for text in base.texts for n in range(30)], labels.repeat(30)
+        )
+        words = compare(copied, budget=0.01).recommendation
+        assert words.startswith("Nothing beats") and "means little" in words
+
+
 def test_a_users_split_is_kept_and_training_copies_of_it_are_set_aside(themed):
     base = themed(60)
     checked = audit(

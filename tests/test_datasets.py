@@ -147,6 +147,10 @@ def test_validation_never_touches_the_test_part(r8):
         assert sorted([*fit, *held]) == list(r8.split[0])
 
 
+def test_a_split_may_be_given_as_zeros_and_ones():
+    assert Corpus(list("abc"), list("xyx"), held_out=[0, 0, 1]).train.texts == ["a", "b"]
+
+
 def test_without_a_split_a_stratified_fifth_is_held_out():
     corpus = Corpus([str(n) for n in range(100)], ["a"] * 80 + ["b"] * 20)
     assert sorted(corpus.test.labels) == ["a"] * 16 + ["b"] * 4

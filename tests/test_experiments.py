@@ -122,6 +122,8 @@ def test_only_a_real_change_recomputes(news, computed, monkeypatch):
     assert once(corpus=replace(news, labels=np.roll(news.labels, 1))) == 1
     assert once(corpus=replace(news, held_out=np.roll(news.held_out, 1))) == 1
     assert [once(METHODS["texts"]), once(METHODS["texts"], seed=1)] == [1, 1]
+    monkeypatch.setitem(cache._STAMPS_AT_IMPORT, "ngrams.py", 0)  # edited while Python runs
+    assert once() == 1
     monkeypatch.setattr(cache, "source_hash", lambda: "edited")
     assert once() == 1
     monkeypatch.setattr(cache, "versions", lambda: {"numpy": "99"})

@@ -8,7 +8,7 @@ import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from embedlab import read_corpus, table_files
+from embedlab import read_corpus
 from embedlab.config import InputError
 
 ROWS = [
@@ -56,6 +56,8 @@ VARIANTS = {
     "empty rows": delimited([ROWS[0], (), ("", ""), *ROWS[1:], ()]),
     "header case": delimited(header=(" TEXT ", "Label")),
     "label case": delimited([*ROWS[:3], (ROWS[3][0], " na ")]),
+    "label with a full stop": delimited([*ROWS[:3], (ROWS[3][0], "NA.")]),
+    "padded with NUL": delimited([(text + "\0", label) for text, label in ROWS]),
     "excel hint": "sep=;\r\n" + delimited(delimiter=";"),
     "row numbers": delimited([(n, *row) for n, row in enumerate(ROWS)], ("", "text", "label")),
     "json lines": "\n".join(json.dumps({"text": text, "label": label}) for text, label in ROWS),
@@ -114,6 +116,33 @@ def test_unquoted_tabs_keep_their_quotation_marks_and_need_no_header(tmp_path):
         'A 12" record',
         "not for me",
     ]
+
+
+def test_two_stray_quotation_marks_do_not_swallow_the_rows_between(tmp_path):
+    texts = ['"Never again', "in between", 'a record of 12"', "the last"]
+    content = "text\tlabel\n" + "".join(f"{text}\ta\n" for text in texts)
+    assert read(tmp_path, content, "a.tsv").texts == texts
+
+
+def test_data_is_not_taken_for_the_header(tmp_path):
+    kinds = ["praise", "question"] * 3
+    rows = [(f"some words {n}", kind, "tweet") for n, kind in enumerate(kinds)]
+    assert list(read(tmp_path, delimited(rows, ("utterance", "kind", "channel"))).labels) == kinds
+    for first in ("question", "rare"):
+        rows = [(f"some words {n}", label) for n, label in enumerate([first, *"ab" * 20, first])]
+        assert pairs(read(tmp_path, delimited(rows[1:], rows[0]))) == rows
+
+
+def test_odd_values_in_json_and_frames(tmp_path):
+    assert read(tmp_path, '{"text": "cut \\ud83d", "label": 1.50}').texts == ["cut \ufffd"]
+    assert pairs(read(tmp_path, '{"id": 1, "ID": 2, "text": "a"}', label="id")) == [("a", "1")]
+    frame = pd.DataFrame({"text": ["café".encode()], "label": ["a"]}).set_index("label")
+    assert pairs(read_corpus(frame)) == [("café", "a")]
+
+
+def test_one_damaged_byte_is_named_and_garbles_nothing(tmp_path):
+    with pytest.raises(InputError, match="damaged character in line 32"):
+        read(tmp_path, ("text,label\n" + "très bon café,a\n" * 30).encode() + b"caf\xe9 noir,b\n")
 
 
 def test_columns_are_found_by_content_and_named_in_the_notes():
@@ -200,6 +229,6 @@ def test_ambiguous_dates_are_not_guessed():
 
 @pytest.mark.parametrize("limit", ["MOST_ROWS", "MOST_BYTES"])
 def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch, limit):
-    monkeypatch.setattr(table_files, limit, 3)
+    monkeypatch.setattr(f"embedlab.cells.{limit}", 3)
     with pytest.raises(InputError, match="The limit is"):
         read(tmp_path, delimited())

@@ -13,7 +13,9 @@ from embedlab.verdicts import BEATS, SAME, Check
 
 REFERENCE = {
     "accuracy": metrics.accuracy_score,
-    "macro_f1": lambda *labels: metrics.f1_score(*labels, average="macro"),
+    "macro_f1": lambda truth, guess: metrics.f1_score(
+        truth, guess, labels=np.unique(truth), average="macro"
+    ),
     "balanced_accuracy": metrics.balanced_accuracy_score,
     "mcc": metrics.matthews_corrcoef,
 }
@@ -44,6 +46,13 @@ def test_agreement_on_a_few_documents_is_no_proof_of_sameness():
     gap = stats.paired(truth, truth, truth)
     assert gap.low < -0.03 and gap.high > 0.03
     assert stats.interval(truth, truth)[0] < 0.96
+
+
+def test_copies_of_a_document_add_no_evidence():
+    truth, guess = np.arange(50) % 2, np.arange(50) % 5 % 2
+    copied = np.repeat(truth, 30), np.repeat(guess, 30)
+    found = stats.interval(*copied, groups=np.repeat(np.arange(50), 30))
+    assert found == pytest.approx(stats.interval(truth, guess), abs=0.021)
 
 
 def test_holm_by_hand():

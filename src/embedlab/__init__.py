@@ -2,10 +2,18 @@
 
 import os
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 # Keras fixes its backend when it is first imported, and would look for TensorFlow.
 os.environ.setdefault("KERAS_BACKEND", "jax")
+
+
+def _source_stamps() -> dict[str, int]:
+    return {path.name: path.stat().st_mtime_ns for path in Path(__file__).parent.glob("*.py")}
+
+
+_STAMPS_AT_IMPORT = _source_stamps()  # lets the cache notice an edit made while Python runs
 
 # Names are imported on first use, so that `import embedlab` stays instant.
 _MODULE_OF = {

@@ -13,11 +13,12 @@ from scipy.sparse.csgraph import connected_components
 from embedlab.config import SEED, InputError
 from embedlab.corpus import PARTS, Corpus, Split, deal
 from embedlab.ngrams import NGrams
-from embedlab.reading import some
+from embedlab.reading import MOST_CLASSES, some, too_many_classes
+from embedlab.text import Tokenizer
 
 FEWEST_PER_CLASS = 5
-MOST_CLASSES = 200
 SAMPLE = 20_000
+TOKENIZER = Tokenizer(punctuation=True)  # marks carry tone, and some texts are nothing else
 _NOT_LATIN = regex.compile(r"[\p{L}--\p{Latin}]", regex.V1)
 
 
@@ -44,6 +45,7 @@ class Audit:
     corpus: Corpus
     split: Split
     folds: list[Split]
+    groups: np.ndarray
     copies: np.ndarray
     tiny_classes: list[str]
     set_aside: int
@@ -84,7 +86,7 @@ class Audit:
     def giveaways(self) -> pd.DataFrame:
         """Words in at least half of a class's texts, and hardly anywhere else."""
         sample, counter = self.sample, NGrams(binary=True)
-        presence, rows = counter.fit_transform(sample.texts), []
+        presence, rows = counter.fit_transform(TOKENIZER.transform(sample.texts)), []
         words, total = counter.get_feature_names_out(), presence.sum(axis=0)
         for label in sample.classes:
             inside = sample.labels == label
@@ -114,10 +116,17 @@ class Audit:
                 f"{self.set_aside:,} training rows share a text or a group with a test row, "
                 "and take no part in the comparison."
             )
-        if self.tiny_classes:
+        trained = set(self.corpus.labels[self.split[0]])
+        if untrained := [label for label in self.tiny_classes if label not in trained]:
+            notes.append(
+                "Found only in the test rows, where they all count as errors: "
+                f"{some(untrained, 20)}. "
+                "The saved model is trained on them too."
+            )
+        if tiny := [label for label in self.tiny_classes if label in trained]:
             notes.append(
                 f"Too small to split, with fewer than {FEWEST_PER_CLASS} independent texts: "
-                f"{some(self.tiny_classes, 20)}. These classes are always trained on and never "
+                f"{some(tiny, 20)}. These classes are always trained on and never "
                 "validated, so nothing is known about how well they are recognised."
             )
         return notes
@@ -131,10 +140,7 @@ def audit(corpus: Corpus) -> Audit:
             "classes are needed."
         )
     if len(classes) > MOST_CLASSES:
-        raise InputError(
-            f"There are {len(classes):,} different labels; the limit is {MOST_CLASSES}. Is "
-            "--label the right column?"
-        )
+        raise too_many_classes(len(classes))
     copies = copy_numbers(corpus.texts)
     groups = copies if corpus.groups is None else _joined(copies, corpus.groups)
     test = np.zeros(len(corpus), bool) if corpus.held_out is None else corpus.held_out.copy()
@@ -168,6 +174,10 @@ def audit(corpus: Corpus) -> Audit:
         test[parts_of(free, PARTS)[0]] = True
     train = np.flatnonzero(usable & ~test)
     held_parts = parts_of(free[~test[free]], 5 if len(train) <= 10_000 else 3)
+    if len(held_parts) < 2 or not test.any():
+        raise InputError("There are too few groups to split. Try without --group.")
     folds = [(np.setdiff1d(train, held), held) for held in held_parts]
     settled = replace(corpus, groups=groups, held_out=test)
-    return Audit(settled, (train, np.flatnonzero(test)), folds, copies, tiny.tolist(), set_aside)
+    return Audit(
+        settled, (train, np.flatnonzero(test)), folds, groups, copies, tiny.tolist(), set_aside
+    )

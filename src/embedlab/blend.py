@@ -1,6 +1,7 @@
 """Stacking and calibration in one: probabilities from a weighted sum of classifiers' scores."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -59,8 +60,8 @@ def cross_fitted_logits(scores: np.ndarray, truth: np.ndarray, parts: int = 5) -
     return logits
 
 
-def class_scores(classifier: object, features: object) -> np.ndarray | None:
-    """Documents × classes: a classifier's margins, or else its log probabilities."""
+def class_scores(classifier: Any, features: Any) -> Any:
+    """Documents × classes: a classifier's margins, or else its log probabilities, or None."""
     if hasattr(classifier, "decision_function"):
         margins = classifier.decision_function(features)
         return np.column_stack([-margins, margins]) / 2 if margins.ndim == 1 else margins

@@ -13,9 +13,11 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import joblib
 
+from embedlab import _STAMPS_AT_IMPORT, _source_stamps
 from embedlab.config import PACKAGE
 
 NUMERIC_LIBRARIES = (
@@ -25,10 +27,11 @@ NUMERIC_LIBRARIES = (
 )  # fmt: skip
 # No estimator depends on these, so editing them recomputes nothing.
 ABOVE_THE_RUNNER = {
-    "audit", "build", "claims", "cli", "course", "diagnostics", "exercises", "findings", "grid",
+    "build", "cells", "claims", "cli", "course", "diagnostics", "exercises", "findings", "grid",
     "maps", "own_data", "pages", "plots", "predicting", "provenance", "publish", "reading",
     "recipe", "report", "table_files", "tables", "verdicts",
 }  # fmt: skip
+_THIS_PROCESS = uuid4().hex
 
 
 @contextmanager
@@ -100,4 +103,13 @@ def key_of(*parts: Any) -> str | None:
         return None
     if inspector.packages - _TRACKED:
         return None
-    return joblib.hash((parts, inspector.contents, source_hash(), versions()), hash_name="sha1")
+    return data_key(parts, inspector.contents)
+
+
+def data_key(*parts: Any) -> str:
+    """A hash of plain data, this package's source and the library versions."""
+    changes = _source_stamps().items() - _STAMPS_AT_IMPORT.items()
+    edits = sorted(change for change in changes if Path(change[0]).stem not in ABOVE_THE_RUNNER)
+    # After an edit, the code in memory may not be the code on disk, so its results stay apart.
+    apart = edits and (_THIS_PROCESS, edits)
+    return joblib.hash((parts, source_hash(), versions(), apart), hash_name="sha1")

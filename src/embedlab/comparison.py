@@ -11,7 +11,7 @@ import pandas as pd
 from tqdm.auto import tqdm
 
 from embedlab import stats
-from embedlab.audit import Audit, audit
+from embedlab.audit import TOKENIZER, Audit, audit
 from embedlab.blend import Blend, cross_fitted_logits, fit_blend
 from embedlab.config import InputError
 from embedlab.corpus import Corpus
@@ -30,7 +30,6 @@ from embedlab.ladder import (
 from embedlab.members import fit_member
 from embedlab.recipe import recipe
 from embedlab.runner import read_with
-from embedlab.text import Tokenizer
 from embedlab.vector_files import load_vectors
 from embedlab.verdicts import MARGIN
 
@@ -76,6 +75,8 @@ class Comparison:
         self.validated = np.concatenate([held for _, held in self.audit.folds])
         self.truth = self.corpus.labels[self.validated]
         self.test_truth = self.corpus.labels[self.audit.split[1]]
+        self.groups = self.audit.groups[self.validated]
+        self.test_groups = self.audit.groups[self.audit.split[1]]
         trained_on = self.corpus.labels[self.audit.split[0]]
         counts = np.array([np.sum(trained_on == label) for label in self.classes]) + 0.5
         self.log_prior = np.log(counts / counts.sum())
@@ -102,9 +103,8 @@ class Comparison:
         return max(self.entries, key=self.score)
 
     def gap_to_leader(self, name: str) -> stats.Difference:
-        return stats.paired(
-            self.truth, self.predictions(name), self.predictions(self.leader), self.metric
-        )
+        ours, best = self.predictions(name), self.predictions(self.leader)
+        return stats.paired(self.truth, ours, best, self.metric, self.groups)
 
     def _enter(self, name: str, pipelines: list[Any], scores: np.ndarray, seconds: float) -> None:
         logits = cross_fitted_logits(scores, np.searchsorted(self.classes, self.truth))
@@ -196,10 +196,10 @@ class Comparison:
         metric = "balanced_accuracy" if self.metric == "macro_f1" else self.metric
         majority = self.classes[self.log_prior.argmax()]
         return all(
-            stats.paired(truth, guess, np.full(len(truth), majority), metric).low > 0
-            for truth, guess in (
-                (self.truth, self.predictions(self.recommended)),
-                (self.test_truth, self.test_predictions),
+            stats.paired(truth, guess, np.full(len(truth), majority), metric, groups).low > 0
+            for truth, guess, groups in (
+                (self.truth, self.predictions(self.recommended), self.groups),
+                (self.test_truth, self.test_predictions, self.test_groups),
             )
         )
 
@@ -208,7 +208,7 @@ class Comparison:
         """A row per rung. Only the recommended one was scored on the test part."""
         rows = []
         for name, entry in self.entries.items():
-            low, high = stats.interval(self.truth, self.predictions(name), self.metric)
+            low, high = stats.interval(self.truth, self.predictions(name), self.metric, self.groups)
             row = {"method": name, "status": "ok", "recommended": name == self.recommended}
             row |= {
                 "validation_score": self.score(name),
@@ -232,7 +232,9 @@ class Comparison:
     def recommendation(self) -> str:
         name, metric, size = self.recommended, METRIC_NAMES[self.metric], len(self.test_truth)
         score = stats.score(self.test_truth, self.test_predictions, self.metric)
-        low, high = stats.interval(self.test_truth, self.test_predictions, self.metric)
+        low, high = stats.interval(
+            self.test_truth, self.test_predictions, self.metric, self.test_groups
+        )
         tested = (
             f"On {size:,} held-out texts its {metric} is {score:.1%} (95% interval "
             f"{low:.1%} to {high:.1%})"
@@ -254,7 +256,7 @@ class Comparison:
                 f"Use {name}. {why}. {tested}, which beats always answering with the "
                 "majority class."
             )
-        if size < FEW_TEST_TEXTS:
+        if len(set(self.test_groups)) < FEW_TEST_TEXTS:
             words += (
                 " With so little data this means little: the true score could lie anywhere in a "
                 "span of "
@@ -326,7 +328,7 @@ def compare(
     result = Comparison(
         checked, metric or ("macro_f1" if sizes.max() > IMBALANCE * sizes.min() else "accuracy")
     )
-    lengths = np.array(list(map(len, read_with(Tokenizer(punctuation=True), checked.corpus))))
+    lengths = np.array(list(map(len, read_with(TOKENIZER, checked.corpus))))
     encoder_tokens = np.minimum(lengths, ENCODER_PIECES).sum()
     work = Workload(
         len(corpus), lengths.sum(), encoder_tokens, len(result.classes), len(checked.folds)

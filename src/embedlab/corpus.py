@@ -37,12 +37,14 @@ def deal(labels: np.ndarray, groups: np.ndarray | None, parts: int, seed: int) -
     class_of = np.unique(labels, return_inverse=True)[1][first]
     shuffled = np.random.default_rng(seed).permutation(len(first))
     filled = [[0] * parts for _ in range(class_of.max(initial=0) + 1)]
+    bulk = np.zeros(parts, int)  # documents in groups, whose classes may be mixed
     part_of = np.empty(len(first), int)
     # Largest groups first, each to the part that has the fewest of its class.
     for group in shuffled[np.argsort(-sizes[shuffled], kind="stable")]:
         counts = filled[class_of[group]]
-        part = min(reversed(range(parts)), key=counts.__getitem__)
+        part = min(reversed(range(parts)), key=lambda part: (counts[part], bulk[part]))
         counts[part] += sizes[group]
+        bulk[part] += sizes[group] * (sizes[group] > 1)
         part_of[group] = part
     return part_of[group_of]
 
@@ -68,6 +70,8 @@ class Corpus:
     def __post_init__(self) -> None:
         object.__setattr__(self, "texts", list(self.texts))
         object.__setattr__(self, "labels", np.asarray(self.labels))
+        if self.held_out is not None:
+            object.__setattr__(self, "held_out", np.asarray(self.held_out, bool))
         if len(self.texts) != len(self.labels):
             raise InputError(f"There are {len(self.texts)} texts but {len(self.labels)} labels.")
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from embedlab.cache import atomic, file_hash, key_of
+from embedlab.cache import atomic, data_key, file_hash
 from embedlab.config import SEED, InputError, Unavailable, cache_dir
 from embedlab.corpus import Corpus
 from embedlab.download import Download, LocalFile, Wheel, where_to_put
@@ -168,7 +168,7 @@ def load_dataset(name: str) -> Corpus:
 
 def _load(name: str, edition: Edition, paths: list[Path]) -> Corpus:
     hashes = {path.name: file_hash(path) for path in paths}
-    parsed = cache_dir() / "datasets" / f"{name}-{key_of(hashes)}.parquet"
+    parsed = cache_dir() / "datasets" / f"{name}-{data_key(hashes)}.parquet"
     if not parsed.exists():
         with atomic(parsed) as scratch:
             _parse(edition, paths).to_parquet(scratch)

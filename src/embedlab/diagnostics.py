@@ -6,12 +6,12 @@ from scipy.special import softmax
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfTransformer
 
+from embedlab.audit import TOKENIZER
 from embedlab.comparison import Comparison
 from embedlab.corpus import stratified_order
 from embedlab.experiments import record
 from embedlab.ngrams import NGrams
 from embedlab.tables import percent, seconds
-from embedlab.text import Tokenizer
 
 ON_A_MAP = 1500
 
@@ -61,7 +61,7 @@ def answers(result: Comparison) -> pd.DataFrame:
 def words_behind_classes(result: Comparison, count: int = 10, among: int = 2000) -> pd.DataFrame:
     """Give the model each frequent word as a whole text, and see which class it lifts most."""
     counter = NGrams(binary=True)
-    frequency = counter.fit_transform(result.audit.sample.texts).sum(axis=0)
+    frequency = counter.fit_transform(TOKENIZER.transform(result.audit.sample.texts)).sum(axis=0)
     words = counter.get_feature_names_out()[np.argsort(-frequency, kind="stable")[:among]]
     lift = np.log(result.best_.predict_proba(words.tolist()) + 1e-300)
     lift -= lift.mean(axis=1, keepdims=True)
@@ -74,7 +74,7 @@ def map_vectors(result: Comparison) -> tuple[np.ndarray, np.ndarray, list[str], 
     chosen = stratified_order(result.truth)[:ON_A_MAP]
     counter = NGrams()
     counts = counter.fit_transform(
-        Tokenizer().transform([result.corpus.texts[i] for i in result.validated[chosen]])
+        TOKENIZER.transform([result.corpus.texts[i] for i in result.validated[chosen]])
     )
     size = min(50, *counts.shape)
     if size < 2:

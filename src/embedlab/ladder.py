@@ -1,6 +1,7 @@
 """The methods that `compare` tries, from cheap to costly. Each is features under a linear head."""
 
 from os import PathLike
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from sklearn.feature_extraction.text import TfidfTransformer
@@ -10,13 +11,13 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
+from embedlab.audit import TOKENIZER
 from embedlab.baselines import NBSVM
 from embedlab.encoder import SentenceEncoder
 from embedlab.ngrams import NGrams
 from embedlab.pooling import DocumentVectorizer
 from embedlab.pretrained import Pretrained, default_name
 from embedlab.skipgram import KerasWord2Vec
-from embedlab.text import Tokenizer
 
 MAJORITY = "the majority class"
 STACK = "a stack of the other methods"
@@ -44,7 +45,7 @@ def ladder(work: Workload, english: bool, vectors: str | PathLike[str] | None) -
     """`english` is False when the script rules English out; then nothing is downloaded."""
     many = work.texts >= MANY_TEXTS
     min_df = 2 if many else 1
-    tokens = Tokenizer(punctuation=True)
+    tokens = TOKENIZER
     millions = work.tokens / 1e6 * work.folds
     heads = 1 if work.classes == 2 else work.classes
     dense_seconds = work.texts / 1e5 * work.folds * (2 + heads / 2)
@@ -109,7 +110,7 @@ def ladder(work: Workload, english: bool, vectors: str | PathLike[str] | None) -
         ),
     ]
     if vectors:
-        own = Pretrained(vectors, limit=MOST_OWN_VECTORS)
+        own = Pretrained(Path(vectors), limit=MOST_OWN_VECTORS)
         rungs.append(
             Rung("your own vectors", on_vectors(own), 2 + millions * 0.3 + 2 * dense_seconds)
         )

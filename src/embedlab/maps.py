@@ -7,6 +7,7 @@ import base64
 import json
 from collections.abc import Sequence
 from html import escape
+from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
@@ -17,7 +18,7 @@ from IPython.display import display
 
 from embedlab import plots
 from embedlab.artefacts import Artefact, read_artefact, write_artefact
-from embedlab.cache import key_of
+from embedlab.cache import data_key, file_hash
 from embedlab.config import PACKAGE, SEED, cache_dir
 from embedlab.course import building
 from embedlab.encoder import unit_rows
@@ -33,7 +34,7 @@ SEARCH_SCRIPT = (PACKAGE / "word_search.js").read_text(encoding="utf-8")
 
 def tsne(matrix: np.ndarray) -> np.ndarray:
     """Two coordinates for each row, such that rows with a high cosine lie close together."""
-    folder = cache_dir() / "maps" / str(key_of(np.asarray(matrix), "tsne"))
+    folder = cache_dir() / "maps" / data_key(np.asarray(matrix), file_hash(Path(__file__)))
     if made := read_artefact(folder):
         return made.arrays["points"]
     from openTSNE import TSNE

@@ -11,6 +11,7 @@ from embedlab.config import PACKAGE, InputError, checkout
 
 NOTEBOOK = "10_your_own_data.ipynb"
 ERRORS = "likely_wrong_labels.csv"
+IGNORED = (".DS_Store", ".partial-")
 WRITTEN = {"index.html", "results.csv", "claims.csv", "provenance.json", "model", ERRORS}
 
 
@@ -26,7 +27,7 @@ def check_output_folder(out: Path) -> None:
 
 
 def _is_ours(folder: Path) -> bool:
-    names = {path.name for path in folder.iterdir()} - {".DS_Store"}
+    names = {path.name for path in folder.iterdir() if not path.name.startswith(IGNORED)}
     try:
         return not names or (
             names <= WRITTEN
@@ -67,8 +68,8 @@ def compare_file(
     print(*notes, sep="\n", file=sys.stderr)
     root = checkout()
     out.mkdir(parents=True, exist_ok=True)
-    # Made beside `out`, so that a run that fails leaves an earlier report and model as they were.
-    with tempfile.TemporaryDirectory(dir=out.parent, prefix=".partial-") as scratch:
+    # Made apart first, so that a run that fails leaves an earlier report and model as they were.
+    with tempfile.TemporaryDirectory(dir=out, prefix=".partial-") as scratch:
         parameters = {name.upper(): value for name, value in reading.items()} | {
             "DATA": str(file),
             "METRIC": metric,

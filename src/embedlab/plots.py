@@ -12,7 +12,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from IPython.display import HTML, Image, display
-from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
+from matplotlib.ticker import FuncFormatter, NullFormatter
 from PIL import Image as Picture
 from sklearn.metrics import confusion_matrix
 
@@ -22,7 +22,7 @@ BLUE, RED, GREY = COLOURS[0], COLOURS[1], COLOURS[-1]
 MARKERS = "os^DvPX*"
 WIDTH = 8.5
 MOST_CLASSES = 25
-PLAIN_NUMBERS = FuncFormatter(lambda value, _: f"{value:,g}")
+PLAIN_NUMBERS = FuncFormatter(lambda value, _: f"{value:,.10g}")
 
 
 def use_style() -> None:
@@ -71,7 +71,9 @@ def log_axis(axes: Any, which: str = "x") -> None:
 
 
 def percent_axis(axes: Any, which: str = "y") -> None:
-    getattr(axes, f"{which}axis").set_major_formatter(PercentFormatter(1))
+    axis = getattr(axes, f"{which}axis")
+    axis.set_major_locator(mpl.ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:.4g}%"))
 
 
 def drawable(text: str) -> bool:

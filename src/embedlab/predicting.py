@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from embedlab.cache import atomic
+from embedlab.cells import as_typed
 from embedlab.config import InputError
 from embedlab.export import load_model
 from embedlab.reading import named_columns, text_column
-from embedlab.table_files import as_typed, read_table
+from embedlab.table_files import read_table
 from embedlab.tables import as_text
 
 MOST_IN_A_CELL = 32_767  # Excel's limit
@@ -29,9 +30,13 @@ def predict_file(
             raise InputError(f"--out must end in .csv, .tsv or .xlsx, unlike {out.name}.")
     model = load_model(model_path)
     asked = text or model.text_columns
-    table = read_table(file, sheet, asked)
+    table = read_table(file, sheet, asked, lines_are_texts=True)
+    # Empty rows stay, so that the output lines up with the input.
+    table.cells = table.cells.reindex(range(table.cells.index[0], table.cells.index[-1] + 1))
     try:
-        columns = named_columns(table, asked) or [text_column(table, [])]
+        columns = named_columns(table, ["text"] if table.plain_lines else asked) or [
+            text_column(table, [])
+        ]
     except InputError as error:
         raise InputError(f"{error} Name the text with --text.") from error
     texts = table.texts(columns)

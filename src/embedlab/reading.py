@@ -10,11 +10,13 @@ import numpy as np
 import pandas as pd
 
 from embedlab.cache import file_hash
+from embedlab.cells import LABEL_NAMES, TEXT_NAMES, Table, as_typed, plain
 from embedlab.config import InputError
 from embedlab.corpus import Corpus
-from embedlab.table_files import LABEL_NAMES, TEXT_NAMES, Table, as_typed, plain, read_table
+from embedlab.table_files import read_table
 
 LATEST_SHARE = 0.1
+MOST_CLASSES = 200
 
 
 def read_corpus(
@@ -58,6 +60,9 @@ def read_corpus(
     if not kept.any():
         raise InputError("No row has both a text and a label.")
 
+    if (classes := labels[kept].nunique()) > MOST_CLASSES:
+        raise too_many_classes(classes)
+
     path = None if isinstance(source, pd.DataFrame) else Path(source).expanduser()
     if (
         path
@@ -79,6 +84,13 @@ def read_corpus(
             "text_columns": text_columns,
         },
         notes=tuple(notes),
+    )
+
+
+def too_many_classes(count: int) -> InputError:
+    return InputError(
+        f"There are {count:,} different labels; the limit is {MOST_CLASSES}. Is --label the "
+        "right column?"
     )
 
 
@@ -147,16 +159,16 @@ def _label_column(table: Table, taken: list[str]) -> str:
 
 
 def _one_spelling(labels: pd.Series, notes: list[str]) -> pd.Series:
-    """Labels that differ only in case or spacing all take their commonest spelling."""
+    """Labels that differ only in case, spacing or a full stop take their commonest spelling."""
     labels = labels.map(lambda label: " ".join(label.split()))
     usual: dict[str, str] = {}
-    for spelling, _ in Counter(labels).most_common():
-        usual.setdefault(plain(spelling), spelling)
-    if merged := [
-        f"{odd!r} as {usual[plain(odd)]!r}" for odd in labels.unique() if odd != usual[plain(odd)]
-    ]:
+    meant = {
+        spelling: usual.setdefault(plain(spelling).removesuffix("."), spelling)
+        for spelling, _ in Counter(labels).most_common()
+    }
+    if merged := [f"{odd!r} as {right!r}" for odd, right in meant.items() if odd != right]:
         notes.append(f"Read the labels {some(merged)}.")
-    return labels.map(lambda label: usual[plain(label)])
+    return labels.map(meant)
 
 
 def _groups(values: pd.Series) -> np.ndarray:

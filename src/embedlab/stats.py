@@ -11,6 +11,7 @@ from embedlab.config import SEED, InputError
 
 METRICS = ("accuracy", "macro_f1", "balanced_accuracy", "mcc")
 RESAMPLES = 2000
+RESAMPLES_AT_ONCE = 250
 
 
 def _scores(metric: str, truth: np.ndarray, guess: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -30,7 +31,8 @@ def _scores(metric: str, truth: np.ndarray, guess: np.ndarray, weights: np.ndarr
             case "accuracy":
                 return hits.sum(axis=1) / total
             case "macro_f1":
-                return np.nanmean(2 * hits / (actual + predicted), axis=1)
+                # Over the classes that occur: one stray prediction must not add a class with F1 0.
+                return np.mean(2 * hits / (actual + predicted), axis=1, where=actual > 0)
             case "balanced_accuracy":
                 return np.nanmean(hits / actual, axis=1)
             case "mcc":
@@ -41,39 +43,59 @@ def _scores(metric: str, truth: np.ndarray, guess: np.ndarray, weights: np.ndarr
 
 
 def _cases(*columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct rows of (truth, guess, ...) as class numbers, and how often each occurs."""
+    """The distinct rows of (truth, guess, ...) as class numbers, and each document's row."""
     table = np.column_stack(columns)
     codes = np.unique(table, return_inverse=True)[1].reshape(table.shape)
-    return np.unique(codes, axis=0, return_counts=True)
+    return np.unique(codes, axis=0, return_inverse=True)
 
 
 def score(truth: np.ndarray, guess: np.ndarray, metric: str = "accuracy") -> float:
-    cases, counts = _cases(truth, guess)
-    return float(_scores(metric, cases[:, 0], cases[:, 1], counts[None])[0])
+    cases, case_of = _cases(truth, guess)
+    return float(_scores(metric, cases[:, 0], cases[:, 1], np.bincount(case_of)[None])[0])
 
 
-def _resampled(metric: str, truth: np.ndarray, sides: Sequence[np.ndarray]) -> list[np.ndarray]:
+def _resampled(
+    metric: str, truth: np.ndarray, sides: Sequence[np.ndarray], groups: np.ndarray | None
+) -> list[np.ndarray]:
     """Each side's score on the same bootstrap samples. A side has one row of guesses per seed."""
     sides = [np.atleast_2d(side) for side in sides]
-    cases, counts = _cases(truth, *(guess for side in sides for guess in side))
+    cases, case_of = _cases(truth, *(guess for side in sides for guess in side))
     side_of = np.repeat(np.arange(len(sides)), [len(side) for side in sides])
+    group_of = (
+        np.arange(len(truth)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    )
+    sizes = np.bincount(group_of)
+    alone = sizes[group_of] == 1
+
+    # Documents that stand alone are drawn by their case, which saves copying them.
+    chances, worth = np.bincount(case_of[alone], minlength=len(cases)) * 1.0, np.ones(len(cases))
     # Half an imagined error for each side. Without it, a small test set on which nothing went
     # wrong, or on which both sides agree, would give an interval of no width.
-    share = np.bincount(cases[:, 0], counts) / counts.sum()
+    share = np.bincount(cases[case_of, 0]) / len(truth)
     right = np.arange(len(share))[:, None]
     wrong = (right + 1) % max(len(share), 2)
     for side in range(len(sides)):
         cases = np.vstack([cases, np.hstack([right, np.where(side_of == side, wrong, right)])])
-        counts = np.append(counts, share / 2)
-    # Counting the draws of each distinct case is the bootstrap, without copying any documents.
-    draws = np.random.default_rng(SEED).multinomial(len(truth), counts / counts.sum(), RESAMPLES)
-    scores = np.array([_scores(metric, cases[:, 0], guess, draws) for guess in cases.T[1:]])
-    return [scores[side_of == side].mean(axis=0) for side in range(len(sides))]
+        chances = np.append(chances, share / 2)
+        worth = np.append(worth, np.full(len(share), sizes.mean()))
+    # The members of a group are no independent evidence, so a group is drawn whole.
+    members = np.ones(np.sum(~alone)), (group_of[~alone], case_of[~alone])
+    whole = sparse.csr_array(members, shape=(len(sizes), len(cases)))[sizes > 1]
+    units = sparse.vstack([sparse.diags_array(worth), whole], format="csr")
+    chances = np.append(chances, np.ones(whole.shape[0]))
+
+    rng, parts = np.random.default_rng(SEED), []
+    for _ in range(RESAMPLES // RESAMPLES_AT_ONCE):
+        draws = rng.multinomial(len(sizes), chances / chances.sum(), RESAMPLES_AT_ONCE) @ units
+        parts.append([_scores(metric, cases[:, 0], guess, draws) for guess in cases.T[1:]])
+    return [np.hstack(parts)[side_of == side].mean(axis=0) for side in range(len(sides))]
 
 
-def interval(truth: np.ndarray, guess: np.ndarray, metric: str = "accuracy") -> tuple[float, float]:
+def interval(
+    truth: np.ndarray, guess: np.ndarray, metric: str = "accuracy", groups: np.ndarray | None = None
+) -> tuple[float, float]:
     """The 95% bootstrap interval of a score."""
-    low, high = np.percentile(_resampled(metric, truth, [guess])[0], [2.5, 97.5])
+    low, high = np.percentile(_resampled(metric, truth, [guess], groups)[0], [2.5, 97.5])
     return float(low), float(high)
 
 
@@ -100,14 +122,18 @@ class Difference:
 
 
 def paired(
-    truth: np.ndarray, first: np.ndarray, second: np.ndarray, metric: str = "accuracy"
+    truth: np.ndarray,
+    first: np.ndarray,
+    second: np.ndarray,
+    metric: str = "accuracy",
+    groups: np.ndarray | None = None,
 ) -> Difference:
     """Paired bootstrap over the documents. With a row of guesses per seed, seeds are averaged."""
     means = [
         np.mean([score(truth, guess, metric) for guess in np.atleast_2d(side)])
         for side in (first, second)
     ]
-    gaps = np.subtract(*_resampled(metric, truth, [first, second]))
+    gaps = np.subtract(*_resampled(metric, truth, [first, second], groups))
     low, high = np.percentile(gaps, [2.5, 97.5])
     return Difference(float(means[0] - means[1]), float(low), float(high), float(gaps.std()))
 

@@ -23,7 +23,7 @@ from gensim.models.fasttext import FastTextKeyedVectors, load_facebook_vectors
 from pyarrow import csv
 
 from embedlab.artefacts import Artefact, read_artefact, write_artefact
-from embedlab.cache import file_stamp, key_of
+from embedlab.cache import data_key, file_stamp
 from embedlab.config import InputError, cache_dir
 from embedlab.embeddings import keyed_vectors
 
@@ -59,7 +59,7 @@ def stamps(path: Path) -> list[Any]:
 
 
 def made_once(identity: Any, make: Callable[[], Artefact]) -> KeyedVectors:
-    folder = cache_dir() / "vectors" / str(key_of(identity))
+    folder = cache_dir() / "vectors" / data_key(identity)
     if (made := read_artefact(folder)) is None:
         write_artefact(folder, made := make())
         made = read_artefact(folder) or made
