@@ -181,7 +181,7 @@ class NeuralClassifier(ClassifierMixin, TakesDocuments):
         padded[inside] = tokens.indices[
             (tokens.indptr[:-1, None] + np.arange(inside.shape[1]))[inside]
         ]
-        weights = np.append(0, self.weights_.of(encoded.words)).astype(np.float32)
+        weights = np.pad(self.weights_.of(encoded.words), (1, 0))
         table = np.vstack([np.zeros_like(self.table_[:1]), vectors])
         return _Padded(padded, weights[padded], table)
 

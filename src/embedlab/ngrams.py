@@ -78,13 +78,13 @@ class NGrams(TransformerMixin, TakesDocuments):
                 block = _block(runs, numbers, len(distinct), word_counts)
                 kept = np.bincount(block.indices, minlength=len(distinct)) >= self.min_df
                 self.keys_.append(pd.Index(distinct[kept]))
-                numbers = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)[numbers]
+                numbers = np.pad(np.cumsum(kept) * kept, (0, 1))[numbers] - 1  # dropped: -1
                 block = block[:, kept]
             else:
                 numbers[possible] = self.keys_[length - 1].get_indexer(keys)
                 block = _block(runs, numbers, len(self.keys_[length - 1]), word_counts)
             blocks.append(block)
-            prefixes = np.append(-1, numbers)
+            prefixes = np.pad(numbers, (1, 0))
             prefixes[runs.offsets] = -1  # no n-gram crosses from one document into the next
             prefixes = prefixes[:-1]
         counts = sparse.hstack(blocks[self.ngram_range[0] - 1 :], format="csr")

@@ -100,12 +100,12 @@ def word_weights(tokens: Documents, weighting: str) -> WordWeights:
         return WordWeights({}, 1.0)
     encoded = encode(tokens)
     if weighting == "sif":
-        frequency = np.append(encoded.counts(), 0) / max(len(encoded.ids), 1)
+        frequency = np.pad(encoded.counts(), (0, 1)) / max(len(encoded.ids), 1)
         weights = SIF_SMOOTHING / (SIF_SMOOTHING + frequency)
     else:
         counts = encoded.matrix().tocsc()
         counts.sum_duplicates()
-        documents_with = np.append(np.diff(counts.indptr), 0)
+        documents_with = np.pad(np.diff(counts.indptr), (0, 1))
         weights = np.log((1 + counts.shape[0]) / (1 + documents_with)) + 1
     *seen, unseen = weights.tolist()
     return WordWeights(dict(zip(encoded.words, seen, strict=True)), unseen)

@@ -200,7 +200,7 @@ class Encoded:
 
     def take(self, documents: np.ndarray) -> Encoded:
         lengths = np.diff(self.offsets)[documents]
-        offsets = np.append(0, np.cumsum(lengths))
+        offsets = np.pad(np.cumsum(lengths), (1, 0))
         shift = np.repeat(self.offsets[documents] - offsets[:-1], lengths)
         return Encoded(self.words, self.ids[shift + np.arange(offsets[-1])], offsets)
 
