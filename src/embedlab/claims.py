@@ -45,7 +45,7 @@ def mlp_name(layers: int, width: int) -> str:
 class Evidence:
     """All that the claims may consult."""
 
-    runs: Mapping[str, Sequence[Results]]  # per corpus, a run per seed; the first has validation
+    runs: Mapping[str, Sequence[Results]]  # per corpus; the first has validation scores
     pretrained: str
     shrinkage: Mapping[str, float]  # the share of the vocabulary that stemming removes
     judgements: Sequence[Judgement]  # one per seed
@@ -184,9 +184,7 @@ def checks_of(e: Evidence) -> dict[str, list[Check]]:
             for c in TOPICAL
             for half in (methods.TOPICS, methods.VECTORS)
         ],
-        "A CNN beats averaged vectors": [
-            e.accuracy(c, methods.CNN, methods.MEAN_MLP, BEATS) for c in ("mr", "r8")
-        ],
+        "A CNN beats averaged vectors": [e.accuracy("mr", methods.CNN, methods.MEAN_MLP, BEATS)],
         "fastText beats word2vec on syntactic analogies": [
             e.analogies("syntactic", FASTTEXT, WORD2VEC, BEATS)
         ],

@@ -124,7 +124,7 @@ class NeuralClassifier(ClassifierMixin, TakesDocuments):
         self.lengths_ = np.unique([*np.maximum(lengths, 1), self.max_length])
         with _keras_seeded(seed):
             # `_pad` numbers these words as `vocabulary_` does: both follow `encode`.
-            self._train(self._pad(tokens), labels, rng)
+            self._train(self._pad(tokens), labels.astype(np.int32), rng)
         return self
 
     def predict_proba(self, X: Documents) -> np.ndarray:
