@@ -87,7 +87,7 @@ def vector_files():
     vectors = keyed_vectors([f"word{n}" for n in range(len(matrix))], matrix)
     for kind, binary, targets in (("text", False, (8, 50)), ("binary", True, (None, None))):
         with cold_cache() as folder:
-            vectors.save_word2vec_format(path := Path(folder, "vectors"), binary=binary)
+            vectors.save_word2vec_format(path := Path(folder, "file"), binary=binary)
             theirs = seconds(
                 lambda path=path, binary=binary: models.KeyedVectors.load_word2vec_format(
                     path, binary=binary

@@ -76,6 +76,12 @@ def test_text2bow_and_tfidf_match_gensim():
     )
 
 
+@pytest.mark.parametrize("settings", [{"normalize": False}, {"smartirs": "lfc"}])
+def test_other_tfidf_settings_match_gensim(settings):
+    expected = dense(models.TfidfModel(BAGS, **settings)[BAGS], 8)
+    assert np.allclose(topics.Tfidf(**settings).fit_transform(COUNTS).toarray(), expected)
+
+
 def test_phrases_match_gensim():
     found = topics.Phrases(5, 0.3).fit_transform(DOCUMENTS)
     assert (

@@ -74,7 +74,8 @@ def build_chapter(path: Path, parameters: Mapping[str, Any], folder: Path) -> Ch
             print(f"{path.stem}: up to date", file=sys.stderr)
             return Chapter(path.stem, executed, made["records"], made["seconds"])
     chapter = execute(path, parameters, kept)
-    if not chapter.failures:
+    # What failed, or could not be downloaded, deserves another try next time.
+    if all(record["row"]["status"] == "ok" for record in chapter.recorded("result")):
         # Stamped after the run, which may have downloaded data.
         made = {
             "inputs": _inputs(notebook, parameters),

@@ -29,7 +29,7 @@ NUMERIC_LIBRARIES = (
 ABOVE_THE_RUNNER = {
     "build", "cells", "claims", "cli", "course", "diagnostics", "exercises", "findings", "grid",
     "maps", "own_data", "pages", "plots", "predicting", "provenance", "publish", "reading",
-    "recipe", "report", "table_files", "tables", "verdicts",
+    "recipe", "report", "supplies", "table_files", "tables", "verdicts",
 }  # fmt: skip
 _THIS_PROCESS = uuid4().hex
 

@@ -18,8 +18,10 @@ def _root() -> Path:
 def _report(options: argparse.Namespace) -> None:
     from embedlab.build import build_chapter
     from embedlab.report import write_report
+    from embedlab.supplies import fetch_all
 
     root = _root()
+    fetch_all()  # here, where the terminal shows the progress bars
     paths = sorted((root / "notebooks").glob("[0-9]*.ipynb"))
     folder = root / "build" / "notebooks" / options.profile
     chapters = [build_chapter(path, {"PROFILE": options.profile}, folder) for path in paths]
@@ -34,30 +36,9 @@ def _report(options: argparse.Namespace) -> None:
 
 
 def _data(options: argparse.Namespace) -> None:
-    import shutil
+    from embedlab.supplies import gather
 
-    from embedlab import datasets, download, encoder, pretrained
-    from embedlab.cache import atomic
-    from embedlab.config import raw_dir
-
-    download.forget_unreachable()
-    files = [file for editions in datasets.EDITIONS.values() for file in editions[0].files]
-    missing = []
-    for file in dict.fromkeys(
-        [*files, pretrained.SAMPLE_FILE, encoder.NETWORK, encoder.VOCABULARY]
-    ):
-        try:
-            found = file.fetch()
-        except Unavailable as reason:
-            missing.append(str(reason))
-            continue
-        if not (raw_dir() / file.name).exists():
-            with atomic(raw_dir() / file.name) as scratch:
-                shutil.copyfile(found, scratch)
-    for name in ("r8", "mr", "20ng", "imdb"):
-        print(f"{name}: {datasets.load_dataset(name).edition} edition")
-    print(*(f"Not included: {reason}" for reason in missing), sep="\n")
-    print(f"To work offline, copy {raw_dir()} to the same place in another clone.")
+    gather()
 
 
 def _exercises(options: argparse.Namespace) -> None:

@@ -1,5 +1,6 @@
 """Finding a public file: in EMBEDLAB_DATA, at its publisher, or inside a wheel."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -30,6 +31,7 @@ class Download:
     name: str
     url: str
     sha256: str
+    patience_variable: str = ""  # the host's own setting for a slow network, if it has one
 
     def fetch(self) -> Path:
         if found := find(self.name):
@@ -41,9 +43,8 @@ class Download:
         import pooch
 
         pooch.get_logger().setLevel("WARNING")
-        downloader = pooch.HTTPDownloader(
-            progressbar=True, timeout=(CONNECT_SECONDS, STALL_SECONDS)
-        )
+        stall = float(os.environ.get(self.patience_variable, STALL_SECONDS))
+        downloader = pooch.HTTPDownloader(progressbar=True, timeout=(CONNECT_SECONDS, stall))
         try:
             # pooch moves the file into place only when its checksum is right.
             return Path(
@@ -83,9 +84,10 @@ class Wheel:
             return found
         raw_dir().mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=raw_dir(), prefix=".partial-") as folder:
-            options = f"--no-deps --only-binary :all: --retries 1 --timeout {STALL_SECONDS // 2}"
+            options = "--no-deps --only-binary :all: --retries 1"
             command = [sys.executable, "-m", "pip", "download", *options.split(), "--dest", folder]
-            subprocess.run([*command, self.requirement], capture_output=True, check=False)
+            patience = {"PIP_DEFAULT_TIMEOUT": str(STALL_SECONDS // 2)} | dict(os.environ)
+            subprocess.run([*command, self.requirement], capture_output=True, env=patience)
             wheel = next(Path(folder).glob("*.whl"), None)
             if wheel is None:
                 raise Unavailable(f"pip could not download {self.requirement}")

@@ -18,11 +18,13 @@ NETWORK = Download(
     "all-MiniLM-L6-v2-quantized.onnx",
     f"{_ADDRESS}/onnx/model_quantized.onnx",
     "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+    "HF_HUB_DOWNLOAD_TIMEOUT",
 )
 VOCABULARY = Download(
     "all-MiniLM-L6-v2-tokenizer.json",
     f"{_ADDRESS}/tokenizer.json",
     "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
+    "HF_HUB_DOWNLOAD_TIMEOUT",
 )
 SIZE = 384
 MOST_PIECES = 512

@@ -21,6 +21,7 @@ from embedlab.corpus import Corpus, Split, stratified_order
 from embedlab.jobs import Cost, Outcome, Problem
 from embedlab.methods import kind_of, one_kind
 from embedlab.runner import evaluate
+from embedlab.tables import results_html, search_html
 
 
 def record(kind: str, **fields: Any) -> None:
@@ -191,9 +192,10 @@ class Results:
                 "result", row=self.row(name), split=split, right=np.packbits(right).tobytes().hex()
             )
 
-    def _repr_html_(self) -> str:
-        from embedlab.tables import results_html
+    def __repr__(self) -> str:
+        return f"<Results of {len(self.test) + len(self.problems)} methods on {self.corpus.name}>"
 
+    def _repr_html_(self) -> str:
         return results_html(self.table)
 
 
@@ -241,9 +243,10 @@ class Search:
     settings: dict[str, Any]
     best: Any
 
-    def _repr_html_(self) -> str:
-        from embedlab.tables import search_html
+    def __repr__(self) -> str:
+        return f"<Search: the best of {len(self.table)} is {self.settings}>"
 
+    def _repr_html_(self) -> str:
         return search_html(self.table)
 
 

@@ -15,6 +15,7 @@ from embedlab.embeddings import WordModel
 from embedlab.encoder import unit_rows
 from embedlab.jobs import Problem
 from embedlab.runner import train_vectors
+from embedlab.tables import judgement_html
 from embedlab.text import Tokenizer, encode
 
 WORD_PAIRS = {"WordSim-353": "wordsim353.tsv", "SimLex-999": "simlex999.txt"}
@@ -110,9 +111,10 @@ class Judgement:
         ours, theirs = (nearest(self.matrices[name], rows, 10) for name in (first, second))
         return float((ours[:, :, None] == theirs[:, None, :]).any(axis=2).mean())
 
-    def _repr_html_(self) -> str:
-        from embedlab.tables import judgement_html
+    def __repr__(self) -> str:
+        return f"<Judgement of {len(self.matrices)} models on {len(self.words):,} words>"
 
+    def _repr_html_(self) -> str:
         return judgement_html(self.table, self.not_run)
 
 

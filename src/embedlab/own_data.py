@@ -79,6 +79,8 @@ def compare_file(
             "OUT": scratch,
         }
         chapter = execute((root / "notebooks" if root else PACKAGE) / NOTEBOOK, parameters)
+        cells = chapter.notebook.cells  # someone who came for an answer needs no homework
+        del cells[next(n for n, cell in enumerate(cells) if "## Exercises" in cell.source) :]
         write_report([chapter], "default", Path(scratch), own_data=True)
         for name in sorted(WRITTEN, key="provenance.json".__ne__):
             if name == "model" and (out / name).exists():

@@ -44,7 +44,11 @@ def write_notebook(chapter: Chapter, path: Path) -> None:
             # Progress bars go to stderr. So do warnings, which the tests forbid.
             cell.outputs = [output for output in run.outputs if output.get("name") != "stderr"]
             for output in cell.outputs:
-                output.get("data", {}).pop(MAP_TYPE, None)
+                forms = output.get("data", {})
+                forms.pop(MAP_TYPE, None)
+                if "text/html" in forms:  # which is the form that every viewer shows
+                    forms.pop("text/plain", None)
+                    forms.pop("text/latex", None)
                 if "execution_count" in output:
                     output.execution_count = count
     source.metadata["embedlab"] = {"code": code_hash(source)}

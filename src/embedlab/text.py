@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import string
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -92,6 +93,7 @@ class Tokenizer(Stateless):
         stop_words = self._stop_words()
         stem = self._stemmer()
         pattern = _WORDS_AND_PUNCTUATION if self.punctuation else _WORDS
+        marks = "" if self.punctuation else string.punctuation
 
         # A corpus repeats itself, so each distinct piece is worked out only once.
         @cache
@@ -102,8 +104,8 @@ class Tokenizer(Stateless):
 
         @cache
         def from_piece(piece: str) -> tuple[str, ...]:
-            if piece.isascii() and piece.isalnum():
-                return from_token(piece)
+            if piece.isascii() and (word := piece.strip(marks)).isalnum():
+                return from_token(word)
             piece = unicodedata.normalize("NFKC", piece).replace("’", "'").replace("\xad", "")
             return tuple(chain.from_iterable(map(from_token, pattern.findall(piece))))
 

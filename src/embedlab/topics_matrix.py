@@ -9,8 +9,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from gensim import matutils, models, utils
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, diags_array
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, OneToOneFeatureMixin
+from sklearn.preprocessing import normalize
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
@@ -75,6 +76,11 @@ class Tfidf(OneToOneFeatureMixin, _OnMatrix):
         return models.TfidfModel(bags(data), **self._settings())
 
     def _apply(self, data: csr_array) -> csr_array:
+        if self.smartirs is None:  # the usual weights are one product
+            idf = np.zeros(data.shape[1])
+            idf[list(self.model_.idfs)] = list(self.model_.idfs.values())
+            product = data @ diags_array(idf)
+            return normalize(product) if self.normalize else product
         weighted: list[Any] = [self.model_[bag] if bag else [] for bag in bags(data)]
         entries = sum(map(len, weighted))
         columns = matutils.corpus2csc(weighted, data.shape[1], float, len(weighted), entries)

@@ -9,7 +9,9 @@ import struct
 import warnings
 import zipfile
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -27,7 +29,7 @@ from embedlab.cache import data_key, file_stamp
 from embedlab.config import InputError, cache_dir
 from embedlab.embeddings import keyed_vectors
 
-BLOCK_BYTES = 2**24
+BLOCK_BYTES = 2**22  # small enough that its memory is reused, not mapped afresh
 SAMPLE_BYTES = 2**17
 FASTTEXT_MAGIC = struct.pack("<i", 793712314)
 PICKLE_MAGIC = b"\x80"
@@ -179,17 +181,23 @@ def _binary_blocks(chunks: Iterator[bytes], size: int) -> Iterator[Block]:
 def _text_blocks(
     chunks: Iterator[bytes], size: int, line: int, promised: int | None, limit: int | None
 ) -> Iterator[Block]:
-    rest, done = b"", 0
-    for chunk in chunks:
-        data = rest + chunk
-        end = data.rfind(b"\n") + 1
-        try:
-            block = _regular_lines(data, end, size)
-        except pa.ArrowInvalid:
-            block = _any_lines(data[:end], size, line, limit and limit - done)
-        yield block
-        rest, done = data[end:], done + len(block[0])
-        line += data.count(b"\n")
+    rest, done, cores = b"", 0, pa.cpu_count()
+    waiting: deque[tuple[Future[Block], bytes, int, int]] = deque()
+    with ThreadPoolExecutor(cores) as threads:
+        for chunk in chain(chunks, [b""]):
+            if chunk:
+                data = rest + chunk
+                end = data.rfind(b"\n") + 1
+                waiting.append((threads.submit(_regular_lines, data, end, size), data, end, line))
+                rest, line = data[end:], line + data.count(b"\n")
+            while len(waiting) > (cores if chunk else 0):  # each core parses a block ahead
+                parsed, data, end, first_line = waiting.popleft()
+                try:
+                    block = parsed.result()
+                except pa.ArrowInvalid:
+                    block = _any_lines(data[:end], size, first_line, limit and limit - done)
+                done += len(block[0])
+                yield block
     if rest.strip() and promised is not None and done + 1 < promised:
         raise InputError(f"line {line:,} is cut short.")
     yield _any_lines(rest, size, line, None)
@@ -202,7 +210,7 @@ def _regular_lines(data: bytes, end: int, size: int) -> Block:
     types |= {"end": pa.null()} if trailing_space else {}
     table = csv.read_csv(
         pa.py_buffer(data)[:end],
-        csv.ReadOptions(column_names=list(types), block_size=2**21),
+        csv.ReadOptions(column_names=list(types), use_threads=False),
         csv.ParseOptions(delimiter=" ", quote_char=False),
         csv.ConvertOptions(column_types=types, null_values=[""]),
     )
