@@ -21,6 +21,7 @@ from embedlab.jobs import Outcome, Problem
 from embedlab.ladder import (
     ENCODER_PIECES,
     MAJORITY,
+    MANY_TEXTS,
     MOST_OWN_VECTORS,
     STACK,
     Rung,
@@ -29,7 +30,7 @@ from embedlab.ladder import (
 )
 from embedlab.members import fit_member
 from embedlab.recipe import recipe
-from embedlab.runner import read_with
+from embedlab.runner import read_with, release_workers
 from embedlab.vector_files import load_vectors
 from embedlab.verdicts import MARGIN
 
@@ -172,6 +173,8 @@ class Comparison:
                 raise found.as_error()
             scores[number] = found.scores
         self.test_logits = self.blend.logits(scores)
+        if len(self.corpus) >= MANY_TEXTS:
+            release_workers()  # the refit happens in this process, and is the largest of all
         members = [
             fit_member(p, read_with(p[0], self.corpus), self.corpus.labels) for p in self.pipelines
         ]

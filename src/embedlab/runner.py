@@ -16,6 +16,7 @@ from uuid import uuid4
 
 import joblib
 import numpy as np
+from joblib.externals.loky import get_reusable_executor
 from sklearn.base import clone
 from tqdm.auto import tqdm
 
@@ -284,6 +285,11 @@ def _grouped(tasks: list[_Task]) -> list[list[_Task]]:
         members = [member for key in linked for member in groups.pop(key)]
         groups[firsts.union(*linked)] = [*members, task]
     return list(groups.values())
+
+
+def release_workers() -> None:
+    """Give back the memory of idle workers. They start again when they are needed."""
+    get_reusable_executor(reuse=True).shutdown()
 
 
 def _numbered(number: int, work: Callable[..., Any], *arguments: Any) -> tuple[int, Any]:
