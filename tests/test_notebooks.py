@@ -116,7 +116,7 @@ def test_the_reports_files_agree(report):
 
 def test_the_report_works_offline_in_a_browser(report):
     with opened(report) as page:
-        ids = page.eval_on_selector_all("[id]", "all => all.map(each => each.id)")
+        ids = page.evaluate("[...document.querySelectorAll('[id]')].map(each => each.id)")
         links = page.eval_on_selector_all(
             "a[href^='#']", "all => all.map(each => each.hash.slice(1))"
         )
