@@ -348,7 +348,7 @@ def compare(
             )
         elif len(result.entries) > 1 and started + expected > deadline:
             result.left_out[rung.name] = (
-                f"it would take about {expected:,.0f} s, more than the budget had left"
+                f"it would take about {max(expected, 1):,.0f} s, more than the budget had left"
             )
         else:
             result.climb(rung)
