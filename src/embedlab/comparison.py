@@ -332,9 +332,9 @@ def compare(
         checked, metric or ("macro_f1" if sizes.max() > IMBALANCE * sizes.min() else "accuracy")
     )
     lengths = np.array(list(map(len, read_with(TOKENIZER, checked.corpus))))
-    encoder_tokens = np.minimum(lengths, ENCODER_PIECES).sum()
+    encoder_tokens = int(np.minimum(lengths, ENCODER_PIECES).sum())
     work = Workload(
-        len(corpus), lengths.sum(), encoder_tokens, len(result.classes), len(checked.folds)
+        len(corpus), int(lengths.sum()), encoder_tokens, len(result.classes), len(checked.folds)
     )
     english = checked.latin_script
     # The guesses are for two cores, and are stretched if this machine turns out slower.

@@ -72,7 +72,7 @@ class NGrams(TransformerMixin, TakesDocuments):
             # An n-gram's key joins the number of its first n - 1 symbols with its last symbol.
             possible = (prefixes >= 0) & (symbols >= 0)
             keys = prefixes[possible].astype(np.int64) * len(self.symbols_) + symbols[possible]
-            numbers = np.full(len(symbols), -1, np.int32)
+            numbers: np.ndarray = np.full(len(symbols), -1, np.int32)
             if learn:
                 numbers[possible], distinct = pd.factorize(keys)
                 block = _block(runs, numbers, len(distinct), word_counts)

@@ -50,7 +50,7 @@ def predict_file(
     ):
         while name in rows:
             name += "_new"
-        rows[name] = np.where(has_text, values.astype(object), None)
+        rows[name] = pd.Series(values.tolist(), rows.index, object).where(has_text)
     for note in table.notes + [
         f"{n:,} row(s) have no text, and get no label." for n in [(~has_text).sum()] if n
     ]:
