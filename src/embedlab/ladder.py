@@ -59,7 +59,8 @@ def ladder(work: Workload, english: bool, vectors: str | PathLike[str] | None) -
         return [make_pipeline(tokens, pooled, StandardScaler(), head) for head in heads]
 
     words = [weighted(ngram_range=(1, n), min_df=min_df) for n in (1, 2)]
-    characters = weighted(ngram_range=(2, 5), min_df=2, characters=True)
+    # Character n-grams take most of the memory, so a large corpus gets half as many.
+    characters = weighted(ngram_range=(3, 4) if many else (2, 5), min_df=2, characters=True)
     both = make_union(make_pipeline(*words[1]), make_pipeline(*characters))
     presence = NGrams((1, 3 if heads == 1 else 2), min_df, binary=True)
     svms = [

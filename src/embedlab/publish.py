@@ -8,10 +8,10 @@ from pathlib import Path
 import nbformat
 import pandas as pd
 
-from embedlab import findings
+from embedlab import findings, tables
 from embedlab.build import Chapter, code_hash
 from embedlab.maps import MAP_TYPE
-from embedlab.provenance import provenance
+from embedlab.provenance import hardware
 from embedlab.report import cost_picture, leaderboard
 
 
@@ -61,7 +61,7 @@ def _headline(boards: Sequence[findings.Board]) -> str:
 
     rows = [
         {
-            "Corpus": board.dataset,
+            "Corpus": f"{board.dataset}, {int(board.table.train_size.iloc[0]):,} training texts",
             "Word counts": cell(board.best("counts")),
             "Word vectors": cell(board.best("word vectors")),
             "Sentence encoder": cell(board.best("encoder")),
@@ -72,46 +72,46 @@ def _headline(boards: Sequence[findings.Board]) -> str:
     return f"{findings.headline(boards)}\n\n{markdown_table(pd.DataFrame(rows))}"
 
 
-def _results(
-    chapters: Sequence[Chapter], results: pd.DataFrame, boards: Sequence[findings.Board]
-) -> str:
-    origin = provenance(chapters, "full")
-    parts = [
-        f"Full profile, on {origin['hardware']}. Chapters took "
-        f"{sum(origin['seconds'].values()) / 60:.0f} minutes in all."
-    ]
-    for board in boards:
+def _accuracies(rows: pd.DataFrame) -> str:
+    shown = tables.readable(rows)[["Method", "Test accuracy", "95% interval", "CPU s"]]
+    shown.insert(0, "Corpus", [tables.describe_sizes(row) for row in rows.to_dict("records")])
+    return markdown_table(shown)
+
+
+def _results(chapters: Sequence[Chapter], results: pd.DataFrame, profile: str) -> str:
+    parts = [f"{_label(profile)} Measured on {hardware()}."]
+    for board in findings.boards(results):
         parts += [f"### {board.caption}", board.sentence(), markdown_table(leaderboard(board))]
-    folded = results[results.test_folds > 1]
-    table = pd.DataFrame(
-        {"Corpus": folded.dataset, "Method": folded.method, "Folds": folded.test_folds}
-    )
-    table["Accuracy"] = folded.accuracy.map("{:.1%}".format).where(
-        folded.status == "ok", folded.status
-    )
+    baselines = results[
+        (results.chapter == "02_baselines") & results.method.str.startswith("tuned")
+    ]
     claims = pd.DataFrame(
         [row for c in chapters for record in c.recorded("claims") for row in record["rows"]]
     )
-    shown = claims[["claim", "verdict", "tally", "seeds"]].rename(columns=str.title)
-    return "\n\n".join(
-        [
-            *parts,
-            "### Cross-validation",
-            markdown_table(table),
-            "### Common advice",
-            markdown_table(shown),
-        ]
-    )
+    sections = {
+        "Baselines on the whole corpora": _accuracies(baselines),
+        "Cross-validation": _accuracies(results[results.test_folds > 1]),
+        "Common advice": markdown_table(
+            claims[["claim", "verdict", "tally", "seeds"]].rename(columns=str.title)
+        ),
+    }
+    return "\n\n".join([*parts, *(f"### {title}\n\n{text}" for title, text in sections.items())])
+
+
+def _label(profile: str) -> str:
+    return f"These figures are from the {profile} profile."
 
 
 def publish(chapters: Sequence[Chapter], profile: str, root: Path) -> None:
-    """The default profile goes into the notebooks, and the full one into README and docs."""
+    """The notebooks show the default profile. The docs show it only until the full one is run."""
+    page = root / "docs" / "results.md"
     if profile == "default":
         for chapter in chapters:
             write_notebook(chapter, root / "notebooks" / f"{chapter.name}.ipynb")
-        return
+        if _label("full") in page.read_text(encoding="utf-8"):
+            return
     results = findings.results_table(chapters)
     boards = findings.boards(results)
     (root / "docs" / "accuracy_against_cost.png").write_bytes(cost_picture(boards))
-    fill(root / "README.md", "headline", _headline(boards))
-    fill(root / "docs" / "results.md", "results", _results(chapters, results, boards))
+    fill(root / "README.md", "headline", f"{_headline(boards)}\n\n{_label(profile)}")
+    fill(page, "results", _results(chapters, results, profile))

@@ -28,11 +28,11 @@ def to_html(table: pd.DataFrame, caption: str = "") -> str:
 
 
 def describe_sizes(row: Mapping[str, Any]) -> str:
-    tested = f"{row['test_size']:,} test documents"
+    tested = f"{int(row['test_size']):,} test documents"
     if row["test_folds"] > 1:
-        tested = f"{row['test_folds']}-fold cross-validation over {row['test_size']:,}"
+        tested = f"{int(row['test_folds'])}-fold cross-validation over {int(row['test_size']):,}"
     edition = "" if row["edition"] == "own" else f", {row['edition']} edition"
-    return f"{row['dataset']}{edition}: {row['train_size']:,} training documents, {tested}"
+    return f"{row['dataset']}{edition}: {int(row['train_size']):,} training documents, {tested}"
 
 
 def readable(results: pd.DataFrame) -> pd.DataFrame:
