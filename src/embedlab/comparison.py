@@ -75,6 +75,7 @@ class Comparison:
         self.classes = self.corpus.classes
         self.validated = np.concatenate([held for _, held in self.audit.folds])
         self.truth = self.corpus.labels[self.validated]
+        self.truth_numbers = np.searchsorted(self.classes, self.truth)
         self.test_truth = self.corpus.labels[self.audit.split[1]]
         self.groups = self.audit.groups[self.validated]
         self.test_groups = self.audit.groups[self.audit.split[1]]
@@ -108,7 +109,7 @@ class Comparison:
         return stats.paired(self.truth, ours, best, self.metric, self.groups)
 
     def _enter(self, name: str, pipelines: list[Any], scores: np.ndarray, seconds: float) -> None:
-        logits = cross_fitted_logits(scores, np.searchsorted(self.classes, self.truth))
+        logits = cross_fitted_logits(scores, self.truth_numbers)
         self.entries[name] = Entry(pipelines, scores, logits, seconds)
 
     def climb(self, rung: Rung) -> None:
@@ -120,12 +121,13 @@ class Comparison:
             assert isinstance(problem, Problem)
             self.left_out[rung.name] = problem.reason
             return
-        truth = np.searchsorted(self.classes, self.truth)
 
         def calibrated_score(number: int) -> float:
             scores = np.array([ran[number].scores])
             return stats.score(
-                self.truth, self._decide("", fit_blend(scores, truth).logits(scores)), self.metric
+                self.truth,
+                self._decide("", fit_blend(scores, self.truth_numbers).logits(scores)),
+                self.metric,
             )
 
         best = max(ran, key=calibrated_score)
@@ -138,7 +140,7 @@ class Comparison:
         members = [entry for entry in self.entries.values() if entry.pipelines]
         if len(members) > 1:
             scores = np.concatenate([entry.scores for entry in members])
-            used = fit_blend(scores, np.searchsorted(self.classes, self.truth)).weights > 0
+            used = fit_blend(scores, self.truth_numbers).weights > 0
             seconds = sum(
                 entry.cpu_seconds for entry, kept in zip(members, used, strict=True) if kept
             )
@@ -146,19 +148,14 @@ class Comparison:
 
     def conclude(self) -> None:
         """Choose on validation data alone, test the choice once, and refit it on every row."""
-        close = (name for name in self.entries if self.gap_to_leader(name).low > -MARGIN)
-        self.recommended = next(
-            (
-                name
-                for name in close
-                if list(self.entries).index(name) < list(self.entries).index(self.leader)
-            ),
-            self.leader,
-        )
+        names, leader = list(self.entries), self.leader
+        cheaper = names[: names.index(leader)]
+        close = (name for name in cheaper if self.gap_to_leader(name).low > -MARGIN)
+        self.recommended = next(close, leader)
         entry = self.entries[self.recommended]
         blend = Blend(np.zeros(0), self.log_prior)
         if entry.pipelines:
-            blend = fit_blend(entry.scores, np.searchsorted(self.classes, self.truth))
+            blend = fit_blend(entry.scores, self.truth_numbers)
         self.pipelines = [
             pipeline
             for pipeline, weight in zip(entry.pipelines, blend.weights, strict=True)
