@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -22,6 +24,7 @@ token_lists = st.lists(
         ("हिन्दी भाषा", ["हिन्दी", "भाषा"]),
         ("我用iPhone拍", ["我", "用", "iphone", "拍"]),
         ("Привет, мир", ["привет", "мир"]),
+        ("cut \ud83d off", ["cut", "off"]),
         ("", []),
     ],
 )
@@ -63,6 +66,13 @@ def test_input_that_would_be_misread_is_refused(bad):
 @given(st.lists(st.text(max_size=30), max_size=5))
 def test_a_text_is_tokenised_alike_alone_and_in_company(texts):
     assert Tokenizer().transform(texts) == [Tokenizer().transform([text])[0] for text in texts]
+
+
+@given(st.text("aB9é'_-.! \n\xa0", max_size=30), st.booleans(), st.booleans())
+def test_latin_text_is_cut_as_a_plain_regular_expression_cuts_it(text, lowercase, punctuation):
+    pattern = r"[^\W_]+(?:'[^\W_]+)*" + r"|\S" * punctuation
+    expected = re.findall(pattern, text.lower() if lowercase else text)
+    assert Tokenizer(lowercase, punctuation=punctuation).transform([text]) == [expected]
 
 
 @given(token_lists)

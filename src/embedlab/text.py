@@ -5,10 +5,11 @@ from __future__ import annotations
 import string
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain, count
+from math import inf
 from typing import Any, Self
 
 import numpy as np
@@ -39,6 +40,7 @@ _RUN = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}][[\p{{L}}\p{{N}}\p{{M}}\u200c\u200d]--{
 _WORD = rf"{_RUN}(?:'{_RUN})*|{_UNSPACED}\p{{M}}*|\p{{Emoji_Presentation}}"
 _WORDS = regex.compile(_WORD, regex.V1)
 _WORDS_AND_PUNCTUATION = regex.compile(rf"{_WORD}|[\p{{P}}\p{{S}}]", regex.V1)
+_MARKS = string.punctuation.encode()
 _IS_UNSPACED = regex.compile(_UNSPACED, regex.V1).match
 
 
@@ -90,39 +92,47 @@ class Tokenizer(Stateless):
         self.punctuation = punctuation
 
     def transform(self, X: Documents) -> list[list[str]]:
-        stop_words = self._stop_words()
-        stem = self._stemmer()
         pattern = _WORDS_AND_PUNCTUATION if self.punctuation else _WORDS
-        marks = "" if self.punctuation else string.punctuation
+        from_token = self._filter()
 
         # A corpus repeats itself, so each distinct piece is worked out only once.
         @cache
-        def from_token(token: str) -> tuple[str, ...]:
-            if self.lowercase:
-                token = token.lower()
-            return (stem(token),) if self._keeps(token) and token.lower() not in stop_words else ()
+        def from_piece(piece: bytes) -> tuple[str, ...]:
+            if piece.isalnum():  # true of ASCII only
+                return from_token(piece.decode())
+            if piece[:-1].isalnum() and piece[-1:] in _MARKS:  # as at the end of a clause
+                mark = once_per_token(chr(piece[-1])) if self.punctuation else ()
+                return once_per_token(piece[:-1].decode()) + mark
+            text = unicodedata.normalize("NFKC", piece.decode(errors="surrogatepass"))
+            found = pattern.findall(text.replace("’", "'").replace("\xad", ""))
+            return tuple(chain.from_iterable(map(once_per_token, found)))
 
-        @cache
-        def from_piece(piece: str) -> tuple[str, ...]:
-            if piece.isascii() and (word := piece.strip(marks)).isalnum():
-                return from_token(word)
-            piece = unicodedata.normalize("NFKC", piece).replace("’", "'").replace("\xad", "")
-            return tuple(chain.from_iterable(map(from_token, pattern.findall(piece))))
-
+        once_per_token = cache(from_token)
+        table = _first_pass(self.lowercase, self.punctuation)
         return [
             list(chain.from_iterable(
-                map(from_piece, document.split()) if isinstance(document, str)
-                else map(from_token, document)
+                map(from_piece, document.encode(errors="surrogatepass").translate(table).split())
+                if isinstance(document, str) else map(once_per_token, document)
             ))
             for document in checked(X)
         ]  # fmt: skip
 
-    def _keeps(self, token: str) -> bool:
-        if self.start_with_letter and not token[:1].isalpha():
-            return False
-        if len(token) < self.min_length:
-            return bool(_IS_UNSPACED(token))
-        return self.max_length is None or len(token) <= self.max_length
+    def _filter(self) -> Callable[[str], tuple[str, ...]]:
+        """A function from a token to its final form, or to nothing."""
+        stop_words, stem = self._stop_words(), self._stemmer()
+        lowercase, letter_first = self.lowercase, self.start_with_letter
+        shortest, longest = self.min_length, inf if self.max_length is None else self.max_length
+
+        def from_token(token: str) -> tuple[str, ...]:
+            lower = token.lower()
+            if lowercase:
+                token = lower
+            if lower in stop_words or (letter_first and not token[:1].isalpha()):
+                return ()
+            fits = _IS_UNSPACED(token) if len(token) < shortest else len(token) <= longest
+            return (stem(token),) if fits else ()
+
+        return from_token
 
     def _stop_words(self) -> Collection[str]:
         if not isinstance(self.stop_words, str):
@@ -140,6 +150,15 @@ class Tokenizer(Stateless):
             known = ", ".join(Stemmer.algorithms())
             raise ValueError(f"There is no stemmer for {self.stemmer!r}. Choose from {known}.")
         return Stemmer.Stemmer(self.stemmer, 0).stemWord
+
+
+def _first_pass(lowercase: bool, punctuation: bool) -> bytes:
+    """A table for `bytes.translate`, which does the ASCII part of the work on a whole text."""
+    marks = "" if punctuation else string.punctuation.replace("'", "")
+    capitals = string.ascii_uppercase if lowercase else ""
+    return bytes.maketrans(
+        (marks + capitals).encode(), (" " * len(marks) + capitals.lower()).encode()
+    )
 
 
 def word_spans(text: str) -> list[tuple[int, int]]:
@@ -197,11 +216,15 @@ class Encoded:
         parts = np.ones(len(ids), np.float32), ids.astype(index), offsets.astype(index)
         return sparse.csr_array(parts, shape=shape)
 
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
     def counts(self) -> np.ndarray:
         return np.bincount(self.ids, minlength=len(self.words))
 
     def take(self, documents: np.ndarray) -> Encoded:
-        lengths = np.diff(self.offsets)[documents]
+        lengths = self.lengths[documents]
         offsets = np.pad(np.cumsum(lengths), (1, 0))
         shift = np.repeat(self.offsets[documents] - offsets[:-1], lengths)
         return Encoded(self.words, self.ids[shift + np.arange(offsets[-1])], offsets)
