@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from embedlab.config import InputError
@@ -20,16 +21,8 @@ TEXT_NAMES = {
     "document", "tweet", "post", "subject", "title", "question", "summary", "feedback",
 }  # fmt: skip
 LABEL_NAMES = {
-    "label",
-    "labels",
-    "class",
-    "category",
-    "target",
-    "topic",
-    "sentiment",
-    "intent",
-    "tag",
-}
+    "label", "labels", "class", "category", "target", "topic", "sentiment", "intent", "tag",
+}  # fmt: skip
 
 Row = tuple[int, Sequence[Any]]  # its number, as a spreadsheet shows it, and its cells
 
@@ -57,16 +50,21 @@ class Table:
 
     def strings(self, column: str) -> pd.Series:
         values = self.cells[self.column(column)]
-        for row, value in values.items():
-            if pd.api.types.is_list_like(value):
-                raise InputError(
-                    f"Row {row} holds a list in {column!r}, where one value is needed."
-                )
+        if pd.api.types.infer_dtype(values, skipna=False) == "string":
+            return pd.Series(
+                list(map(str.strip, values.tolist())), values.index, object, values.name
+            )
+        if (lists := values.map(pd.api.types.is_list_like)).any():
+            raise InputError(
+                f"Row {lists.idxmax()} holds a list in {column!r}, where one value is needed."
+            )
         return values.map(as_typed).astype(object)
 
     def texts(self, columns: Sequence[str]) -> list[str]:
-        parts = zip(*(self.strings(column) for column in columns), strict=True)
-        return [re.sub(r"\r\n?", "\n", "\n".join(filter(None, texts))) for texts in parts]
+        texts, *others = (self.strings(column).tolist() for column in columns)
+        if others:
+            texts = ["\n".join(filter(None, parts)) for parts in zip(texts, *others, strict=True)]
+        return [re.sub(r"\r\n?", "\n", text) if "\r" in text else text for text in texts]
 
 
 def plain(name: Any) -> str:
@@ -93,24 +91,31 @@ def within_limits(size: int = 0, rows: int = 0) -> None:
 
 
 def table_of(names: Sequence[Any], rows: Iterable[Row]) -> Table:
-    numbers, kept = [], []
-    for number, cells in rows:
-        if any(map(as_typed, cells[len(names) :])):
-            raise InputError(
-                f"Row {number} has more cells than the header's {len(names)}. "
-                "A text that holds the separator needs quotes around it."
-            )
+    numbers, kept, width = [], [], len(names)
+    for number, cells in islice(rows, MOST_ROWS + 1):
+        if len(cells) != width:
+            if any(map(as_typed, cells[width:])):
+                raise InputError(
+                    f"Row {number} has more cells than the header's {width}. "
+                    "A text that holds the separator needs quotes around it."
+                )
+            cells = [*cells[:width], *[""] * (width - len(cells))]
         numbers.append(number)
-        kept.append([*cells[: len(names)], *[""] * (len(names) - len(cells))])
-        within_limits(rows=len(kept))
-    if not kept:
+        kept.append(cells)
+    return table_under(names, pd.DataFrame(kept, np.array(numbers, int), dtype=object))
+
+
+def table_under(names: Sequence[Any], cells: pd.DataFrame) -> Table:
+    """These cells, under column names that are made distinct."""
+    within_limits(rows=len(cells))
+    if not len(cells):
         raise InputError("There are no rows of data.")
     columns = [as_typed(name) or f"column {number}" for number, name in enumerate(names, 1)]
     columns = [
         f"{name} (column {n})" if columns.count(name) > 1 else name
         for n, name in enumerate(columns, 1)
     ]
-    return Table(pd.DataFrame(kept, numbers, columns, dtype=object))
+    return Table(cells.set_axis(columns, axis=1))
 
 
 def below_header(rows: Iterable[Row], wanted: Iterable[str]) -> Table:

@@ -17,6 +17,9 @@ from embedlab.table_files import read_table
 
 LATEST_SHARE = 0.1
 MOST_CLASSES = 200
+SEVERAL_WORDS = re.compile(
+    r"[^\W\d]\W*\s+\W*[^\W\d]|[^\x00-\u0dff]{3}"
+)  # or a script without spaces
 
 
 def read_corpus(
@@ -51,12 +54,13 @@ def read_corpus(
 
     texts = pd.Series(table.texts(text_columns), table.cells.index, object)
     labels = _one_spelling(table.strings(label_column), notes)
-    for what, missing in (("text", texts == ""), ("label", (texts != "") & (labels == ""))):
+    has_text, has_label = texts.to_numpy(bool), labels.to_numpy(bool)
+    for what, missing in (("text", ~has_text), ("label", has_text & ~has_label)):
         if missing.any():
             notes.append(
                 f"Left out {missing.sum():,} row(s) without a {what}: {some(texts.index[missing])}."
             )
-    kept = (texts != "") & (labels != "")
+    kept = has_text & has_label
     if not kept.any():
         raise InputError("No row has both a text and a label.")
 
@@ -124,22 +128,16 @@ def _filled(table: Table, taken: list[str]) -> dict[str, pd.Series]:
 
 def text_column(table: Table, taken: list[str]) -> str:
     columns = _filled(table, taken)
+    if exact := [name for name in columns if plain(name) == "text"]:
+        return _the_one(table, exact, [], "text")
     prose = [
         name
         for name, values in columns.items()
-        if np.mean(
-            [
-                bool(re.search(r"[^\W\d]\W*\s+\W*[^\W\d]|[^\x00-\u0dff]{3}", value))
-                for value in values
-            ]
-        )
-        > 0.5
+        if np.mean([bool(SEVERAL_WORDS.search(value)) for value in values]) > 0.5
         and values.nunique() > 0.2 * len(values)
     ]
     named = [name for name in columns if plain(name) in TEXT_NAMES]
-    if "text" in map(plain, named):
-        named = [name for name in named if plain(name) == "text"]
-    elif named:  # a "title" beside a longer column under some other name is no clear choice
+    if named:  # a "title" beside a longer column under some other name is no clear choice
         length = {name: np.mean(list(map(len, values))) for name, values in columns.items()}
         named += [name for name in prose if name not in named and length[name] > length[named[0]]]
     return _the_one(table, named, prose, "text")
@@ -147,28 +145,31 @@ def text_column(table: Table, taken: list[str]) -> str:
 
 def _label_column(table: Table, taken: list[str]) -> str:
     columns = _filled(table, taken)
-    named = [name for name in columns if plain(name) == "label"] or [
-        name for name in columns if plain(name) in LABEL_NAMES
-    ]
+    named = [name for name in columns if plain(name) in LABEL_NAMES]
+    if named:
+        return _the_one(table, [name for name in named if plain(name) == "label"], named, "label")
     repeating = [
         name
         for name, values in columns.items()
         if 1 < values.map(plain).nunique() <= len(values) / 2
     ]
-    return _the_one(table, named, list(columns) if len(columns) == 1 else repeating, "label")
+    return _the_one(table, list(columns) if len(columns) == 1 else [], repeating, "label")
 
 
 def _one_spelling(labels: pd.Series, notes: list[str]) -> pd.Series:
     """Labels that differ only in case, spacing or a full stop take their commonest spelling."""
-    labels = labels.map(lambda label: " ".join(label.split()))
+    codes, typed = pd.factorize(labels)
+    spellings = np.array([" ".join(label.split()) for label in typed], object)
     usual: dict[str, str] = {}
     meant = {
         spelling: usual.setdefault(plain(spelling).removesuffix("."), spelling)
-        for spelling, _ in Counter(labels).most_common()
+        for spelling, _ in Counter(spellings[codes].tolist()).most_common()
     }
     if merged := [f"{odd!r} as {right!r}" for odd, right in meant.items() if odd != right]:
         notes.append(f"Read the labels {some(merged)}.")
-    return labels.map(meant)
+    return pd.Series(
+        np.array([meant[each] for each in spellings], object)[codes], labels.index, object
+    )
 
 
 def _groups(values: pd.Series) -> np.ndarray:

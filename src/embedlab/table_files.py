@@ -5,6 +5,7 @@ import io
 import json
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import pandas as pd
 
 from embedlab.cells import (
     MOST_BYTES,
+    MOST_ROWS,
     TEXT_NAMES,
     TOP_ROWS,
     Row,
@@ -19,6 +21,7 @@ from embedlab.cells import (
     below_header,
     plain,
     table_of,
+    table_under,
     within_limits,
 )
 from embedlab.config import InputError
@@ -96,7 +99,7 @@ def read_table(
 def _from_frame(frame: pd.DataFrame) -> Table:
     if any(frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
-    return table_of(list(frame.columns), enumerate(frame.itertuples(index=False, name=None), 1))
+    return table_under(list(frame.columns), frame.astype(object).set_axis(range(1, len(frame) + 1)))
 
 
 def _from_parquet(path: Path) -> Table:
@@ -135,7 +138,9 @@ def _from_folders(root: Path) -> Table:
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:
     # Not splitlines(), which also cuts at characters that may stand inside a text.
-    return ((n, line) for n, line in enumerate(io.StringIO(text, newline=None), 1) if line.strip())
+    return (
+        (n, line) for n, line in enumerate(io.StringIO(text, newline=None), 1) if not line.isspace()
+    )
 
 
 def _names_a_column(text: str, wanted: Iterable[str]) -> bool:
@@ -143,32 +148,36 @@ def _names_a_column(text: str, wanted: Iterable[str]) -> bool:
     return bool(set(map(plain, cells)) & {*map(plain, wanted), *TEXT_NAMES})
 
 
-def _from_json(text: str) -> Table:
-    records = []
+def _json_objects(text: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    parse = json.JSONDecoder(parse_int=str, parse_float=str).decode
     for number, line in [(1, text)] if text.lstrip().startswith("[") else _lines(text):
         try:
-            parsed = json.loads(line, parse_int=str, parse_float=str)
+            parsed = parse(line)
         except ValueError as error:
             raise InputError(f"Line {number} is not valid JSON: {error}.") from error
         for row, item in enumerate(parsed if isinstance(parsed, list) else [parsed], number):
             if not isinstance(item, dict):
                 raise InputError(f"Row {row} is not a JSON object.")
-            records.append((row, {_whole(key): _whole(value) for key, value in item.items()}))
+            yield row, item
+
+
+def _from_json(text: str) -> Table:
+    numbered = list(islice(_json_objects(text), MOST_ROWS + 1))
+    records = [item for _, item in numbered]
+    layouts = dict.fromkeys(map(tuple, records))
     # Spellings of a key are one column, unless some record has both.
-    clash = any(len(set(map(plain, item))) < len(item) for _, item in records)
-    spelling: dict[str, str] = {}
-    by_name = [
-        (
-            row,
-            {
-                spelling.setdefault(key if clash else plain(key), key): value
-                for key, value in item.items()
-            },
-        )
-        for row, item in records
-    ]
-    names = list(spelling.values())
-    return table_of(names, ((row, [item.get(name) for name in names]) for row, item in by_name))
+    clash = any(len(set(map(plain, keys))) < len(keys) for keys in layouts)
+    first: dict[str, str] = {}
+    name_of = {
+        key: first.setdefault(key if clash else plain(key), key) for keys in layouts for key in keys
+    }
+    if len(first) < len(name_of):
+        records = [{name_of[key]: value for key, value in item.items()} for item in records]
+    names = list(first.values())
+    rows = (tuple(map(item.get, names)) for item in records)
+    if re.search(r"\\u[dD]", text):
+        rows = (tuple(map(_whole, cells)) for cells in rows)
+    return table_of(list(map(_whole, names)), zip((row for row, _ in numbered), rows, strict=True))
 
 
 def _whole(value: Any) -> Any:
@@ -207,7 +216,9 @@ def _from_workbook(path: Path, sheet: str | None, wanted: Iterable[str]) -> Tabl
             f"{problem}. Choose with --sheet from: {', '.join(map(repr, book.sheet_names))}."
         )
     within_limits(rows=tables[0].height - TOP_ROWS)
-    table = below_header(enumerate(tables[0].to_python(skip_empty_area=False), 1), wanted)
+    table = below_header(
+        enumerate(map(tuple, tables[0].to_python(skip_empty_area=False)), 1), wanted
+    )
     if len(book.sheet_names) > 1:
         table.notes.insert(0, f"Took the sheet {tables[0].name!r}.")
     return table
@@ -254,7 +265,7 @@ def _records(text: str, delimiter: str, quoting: Any) -> Iterator[Row]:
         for number, cells in enumerate(reader, 1):
             if delimiter == "\t" and _swallowed_rows(cells):
                 raise csv.Error
-            yield number, cells
+            yield number, tuple(cells)  # which the garbage collector need not revisit
     except csv.Error as error:
         raise _BadQuotes(
             f"Row {number + 1} has a quotation mark that is not closed or not doubled."
