@@ -16,8 +16,9 @@ from embedlab.audit import audit
 from embedlab.blend import Blend, class_scores
 from embedlab.config import InputError
 from embedlab.corpus import Corpus
+from embedlab.diagnostics import leaderboard
 from embedlab.export import Model, save_model
-from embedlab.ladder import MAJORITY, Workload, ladder
+from embedlab.ladder import MAJORITY, Rung, Workload, ladder
 from embedlab.members import fit_member
 from embedlab.recipe import recipe
 
@@ -68,9 +69,8 @@ def test_every_rung_is_exported_faithfully_and_loads_offline(news, pipelines, cl
     members = [fit_member(p, p[0].transform(train.texts), train.labels) for p in pipelines]
     for pipeline, member in zip(pipelines, members, strict=True):
         expected = class_scores(clone(pipeline).fit(train.texts, train.labels), texts)
-        assert np.allclose(
-            softmax(member.scores(texts), axis=1), softmax(expected, axis=1), atol=2e-3
-        ), pipeline
+        found = member.scores(member.read(texts))
+        assert np.allclose(softmax(found, axis=1), softmax(expected, axis=1), atol=2e-3), pipeline
 
     zeros = np.zeros(len(classes))
     model = Model(
@@ -105,6 +105,14 @@ def test_a_model_of_format_1_still_loads():
     assert list(model.predict(expected["texts"])) == expected["labels"]
 
 
+def test_an_answer_does_not_depend_on_the_batches(result, news, monkeypatch):
+    texts = ["", *news.texts[:30]]
+    together = result.best_.predict_proba(texts)
+    monkeypatch.setattr("embedlab.export.CHARACTERS_AT_ONCE", 2000)
+    assert np.allclose(result.best_.predict_proba(texts), together)
+    assert result.best_.predict_proba([]).shape == (0, 3)
+
+
 def test_a_pickled_array_or_a_later_format_is_refused(tmp_path):
     folder = shutil.copytree(FORMAT_1, tmp_path / "model")
     np.save(folder / "0-0-coef.npy", np.array([print], object))
@@ -136,8 +144,22 @@ def test_nothing_beats_the_majority_on_shuffled_labels(news, metric):
 def test_a_budget_says_what_it_left_out_and_little_data_is_flagged(themed):
     result = compare(themed(40), budget=0.01)
     assert list(result.entries) == [MAJORITY, "naive Bayes"]
-    assert len(result.left_out) == 6 and all("budget" in why for why in result.left_out.values())
+    skipped = result.table[result.table.status == "not run"]
+    assert len(skipped) == 6 and skipped.reason.str.contains("budget").all()
     assert "means little" in result.recommendation
+
+
+def test_a_method_that_fails_is_shown_as_failed_and_the_rest_go_on(themed, monkeypatch):
+    def with_a_broken_rung(*arguments):
+        first = ladder(*arguments)[0]
+        broken = clone(first.candidates[0]).set_params(multinomialnb__alpha=-1)
+        return [Rung("broken", [broken], 0), first]
+
+    monkeypatch.setattr("embedlab.comparison.ladder", with_a_broken_rung)
+    result = compare(themed(40))
+    assert result.recommended == "naive Bayes"
+    note = leaderboard(result).set_index("Method").Note["broken"]
+    assert note.startswith("failed: ") and "alpha" in note
 
 
 @pytest.mark.parametrize(
@@ -160,7 +182,7 @@ def test_other_scripts_classify_without_english_models(words):
         Corpus([joint.join(rng.choice(words[label], 8)) for label in labels], labels), budget=0.01
     )
     assert list(result.best_.predict([words["a"][1], words["b"][1]])) == ["a", "b"]
-    assert sum("only English" in why for why in result.left_out.values()) == 2
+    assert result.table.reason.str.contains("only English").sum() == 2
 
 
 def test_copies_and_groups_never_straddle_a_split(themed):

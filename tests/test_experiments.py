@@ -23,7 +23,7 @@ from embedlab import (
     runner,
     topics,
 )
-from embedlab.config import Unavailable
+from embedlab.config import InputError, Unavailable
 from embedlab.experiments import cross_validate_choice, learning_curve, run, tune
 from embedlab.ngrams import NGrams
 from embedlab.peers import FacebookClassifier
@@ -192,6 +192,14 @@ def test_a_failure_does_not_stop_the_rest(news, computed, monkeypatch):
     with pytest.raises(RuntimeError, match="bad failed.*alpha"):
         run(methods, news)
     assert computed == [6, 4]
+
+
+def test_a_misspelt_metric_is_refused_before_any_work(news, computed):
+    with pytest.raises(InputError, match="no metric 'f1'"):
+        run({"m": bayes()}, news, metric="f1")
+    with pytest.raises(InputError, match="no metric 'f1'"):
+        tune(bayes(), {}, news, metric="f1")
+    assert computed == []
 
 
 def test_a_stack_leans_on_its_better_member(news):

@@ -9,6 +9,7 @@ from sklearn import metrics
 
 from embedlab import stats, verdicts
 from embedlab.blend import fit_blend
+from embedlab.config import METRICS
 from embedlab.verdicts import BEATS, SAME, Check
 
 REFERENCE = {
@@ -24,7 +25,7 @@ REFERENCE = {
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @given(
     st.lists(st.tuples(*[st.sampled_from("abc")] * 2), min_size=1, max_size=30),
-    st.sampled_from(stats.METRICS),
+    st.sampled_from(list(METRICS)),
 )
 def test_metrics_match_scikit_learn(pairs, metric):
     truth, guess = np.array(pairs).T

@@ -52,14 +52,10 @@ def many():
 def test_what_was_put_comes_back(store):
     key = uuid4().hex
     assert store.get(key) is None
-    store.put(key, LARGE)
-    found = store.get(key)
-    assert (found.words, found.facts, list(found.arrays)) == (
-        LARGE.words,
-        LARGE.facts,
-        ["matrix", "none"],
-    )
-    assert np.array_equal(found.arrays["matrix"], LARGE.arrays["matrix"])
+    for found in (store.put(key, LARGE), store.get(key)):
+        assert (found.words, found.facts) == (LARGE.words, LARGE.facts)
+        assert list(found.arrays) == ["matrix", "none"]
+        assert np.array_equal(found.arrays["matrix"], LARGE.arrays["matrix"])
 
 
 def test_an_interrupted_write_is_not_read(store, monkeypatch):

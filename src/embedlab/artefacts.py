@@ -1,7 +1,8 @@
 """A vocabulary with its arrays, in a folder that loads fast and runs no code."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,8 @@ class Artefact:
     facts: dict[str, Any]
 
 
-def write_artefact(folder: Path, artefact: Artefact) -> None:
+def write_artefact(folder: Path, artefact: Artefact) -> Artefact:
+    """Write it, and return it with its arrays memory-mapped from the files."""
     with atomic(folder / "words.parquet") as path:
         parquet.write_table(pa.table({"word": pa.array(artefact.words, pa.large_string())}), path)
     for name, array in artefact.arrays.items():
@@ -31,6 +33,11 @@ def write_artefact(folder: Path, artefact: Artefact) -> None:
     with atomic(folder / "manifest.json") as path:
         manifest = {"arrays": list(artefact.arrays), "facts": artefact.facts}
         path.write_text(json.dumps(manifest), encoding="utf-8")
+    return replace(artefact, arrays=_mapped(folder, artefact.arrays))
+
+
+def _mapped(folder: Path, names: Iterable[str]) -> dict[str, np.ndarray]:
+    return {name: np.load(folder / f"{name}.npy", mmap_mode="c") for name in names}
 
 
 def read_artefact(folder: Path) -> Artefact | None:
@@ -40,6 +47,6 @@ def read_artefact(folder: Path) -> Artefact | None:
     manifest = json.loads((folder / "manifest.json").read_text(encoding="utf-8"))
     return Artefact(
         parquet.ParquetFile(folder / "words.parquet").read()["word"].to_pylist(),
-        {name: np.load(folder / f"{name}.npy", mmap_mode="c") for name in manifest["arrays"]},
+        _mapped(folder, manifest["arrays"]),
         manifest["facts"],
     )

@@ -121,9 +121,8 @@ def execute(path: Path, parameters: Mapping[str, Any], output: Path | None = Non
 
     logging.getLogger("papermill").setLevel(logging.ERROR)
     if unknown := set(parameters) - set(papermill.inspect_notebook(path)):
-        raise InputError(
-            f"{path.name} has no parameter {min(unknown)}."
-        )  # papermill would only warn
+        # papermill would only warn.
+        raise InputError(f"{path.name} has no parameter {min(unknown)}.")
     if output:
         output.parent.mkdir(parents=True, exist_ok=True)
     started = time.perf_counter()

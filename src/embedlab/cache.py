@@ -28,8 +28,8 @@ NUMERIC_LIBRARIES = (
 # No estimator depends on these, so editing them recomputes nothing.
 ABOVE_THE_RUNNER = {
     "build", "cells", "claims", "cli", "course", "diagnostics", "exercises", "findings", "grid",
-    "maps", "own_data", "pages", "plots", "predicting", "provenance", "publish", "reading",
-    "recipe", "report", "supplies", "table_files", "tables", "verdicts",
+    "maps", "own_data", "pages", "plots", "predicting", "progress", "provenance", "publish",
+    "reading", "recipe", "report", "supplies", "table_files", "tables", "verdicts",
 }  # fmt: skip
 _THIS_PROCESS = uuid4().hex
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from embedlab.config import PROFILES, ChapterFailed, InputError, Unavailable, checkout
+from embedlab.config import METRICS, PROFILES, ChapterFailed, InputError, Unavailable, checkout
 
 
 def _root() -> Path:
@@ -93,7 +93,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     compare.add_argument(
         "--metric",
-        choices=["accuracy", "macro_f1", "balanced_accuracy", "mcc"],
+        choices=list(METRICS),
         help="default: by class balance",
     )
     compare.add_argument(

@@ -1,157 +1,49 @@
 """`compare`: climb the ladder on the same folds, recommend a method, and test it once."""
 
 import time
-from dataclasses import dataclass, field
 from os import PathLike
-from typing import Any
 
 import joblib
 import numpy as np
 import pandas as pd
-from tqdm.auto import tqdm
 
 from embedlab import stats
-from embedlab.audit import TOKENIZER, Audit, audit
-from embedlab.blend import Blend, cross_fitted_logits, fit_blend
-from embedlab.config import InputError
+from embedlab.audit import TOKENIZER, audit
+from embedlab.blend import Blend, fit_blend
+from embedlab.config import METRICS, InputError, check_metric
 from embedlab.corpus import Corpus
 from embedlab.experiments import evaluate_parts, learning_curve
 from embedlab.export import Model, save_model
-from embedlab.jobs import Outcome, Problem
+from embedlab.jobs import Problem
 from embedlab.ladder import (
     ENCODER_PIECES,
     MAJORITY,
     MANY_TEXTS,
     MOST_OWN_VECTORS,
     STACK,
-    Rung,
     Workload,
     ladder,
 )
 from embedlab.members import fit_member
+from embedlab.progress import progress
 from embedlab.recipe import recipe
 from embedlab.runner import read_with, release_workers
+from embedlab.standings import Standings
 from embedlab.vector_files import load_vectors
-from embedlab.verdicts import MARGIN
 
 DEFAULT_BUDGET = 300
 IMBALANCE = 3  # the largest class over the smallest, above which accuracy misleads
 FEW_TEST_TEXTS = 100
-METRIC_NAMES = {
-    "accuracy": "accuracy",
-    "macro_f1": "macro F1",
-    "balanced_accuracy": "balanced accuracy",
-    "mcc": "MCC",
-}
-# Metrics that count rare classes for more are best served by leaning toward those classes.
-LEAN = {"accuracy": 0.0, "macro_f1": 0.5, "mcc": 0.5, "balanced_accuracy": 1.0}
 
 
-@dataclass
-class Entry:
-    """A rung's chosen pipelines, their scores out of fold, and the calibrated sum of those."""
-
-    pipelines: list[Any]
-    scores: np.ndarray  # pipelines × documents × classes
-    logits: np.ndarray
-    cpu_seconds: float
-
-
-@dataclass
-class Comparison:
+class Comparison(Standings):
     """`table` is the leaderboard, `recommendation` says it in words, and `best_` can predict."""
-
-    audit: Audit
-    metric: str
-    entries: dict[str, Entry] = field(default_factory=dict)
-    left_out: dict[str, str] = field(default_factory=dict)
-    coverage: dict[str, dict[str, float]] = field(default_factory=dict)
-    recommended: str = field(init=False)
-    test_logits: np.ndarray = field(init=False)
-    best_: Model = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.corpus = self.audit.corpus
-        self.classes = self.corpus.classes
-        self.validated = np.concatenate([held for _, held in self.audit.folds])
-        self.truth = self.corpus.labels[self.validated]
-        self.truth_numbers = np.searchsorted(self.classes, self.truth)
-        self.test_truth = self.corpus.labels[self.audit.split[1]]
-        self.groups = self.audit.groups[self.validated]
-        self.test_groups = self.audit.groups[self.audit.split[1]]
-        trained_on = self.corpus.labels[self.audit.split[0]]
-        counts = np.array([np.sum(trained_on == label) for label in self.classes]) + 0.5
-        self.log_prior = np.log(counts / counts.sum())
-        # Classes that were never validated get no lean, because nothing would check it.
-        checked = np.isin(self.classes, self.truth)
-        self.lean = -LEAN[self.metric] * np.where(checked, self.log_prior, self.log_prior.max())
-        scores = np.empty((0, len(self.truth), len(self.classes)))
-        self.entries[MAJORITY] = Entry(
-            [], scores, np.tile(self.log_prior, (len(self.truth), 1)), 0.0
-        )
-
-    def _decide(self, name: str, logits: np.ndarray) -> np.ndarray:
-        return self.classes[(logits + (name != MAJORITY) * self.lean).argmax(axis=1)]
-
-    def predictions(self, name: str) -> np.ndarray:
-        """Out of fold, for the documents at the positions `validated`."""
-        return self._decide(name, self.entries[name].logits)
-
-    def score(self, name: str) -> float:
-        return stats.score(self.truth, self.predictions(name), self.metric)
-
-    @property
-    def leader(self) -> str:
-        return max(self.entries, key=self.score)
-
-    def gap_to_leader(self, name: str) -> stats.Difference:
-        ours, best = self.predictions(name), self.predictions(self.leader)
-        return stats.paired(self.truth, ours, best, self.metric, self.groups)
-
-    def _enter(self, name: str, pipelines: list[Any], scores: np.ndarray, seconds: float) -> None:
-        logits = cross_fitted_logits(scores, self.truth_numbers)
-        self.entries[name] = Entry(pipelines, scores, logits, seconds)
-
-    def climb(self, rung: Rung) -> None:
-        """Validate a rung's candidates, and enter the best."""
-        results = evaluate_parts(dict(enumerate(rung.candidates)), self.corpus, [self.audit.folds])
-        ran = {number: found for number, (found,) in results.items() if isinstance(found, Outcome)}
-        if not ran:
-            (problem,) = results[0]
-            assert isinstance(problem, Problem)
-            self.left_out[rung.name] = problem.reason
-            return
-
-        def calibrated_score(number: int) -> float:
-            scores = np.array([ran[number].scores])
-            return stats.score(
-                self.truth,
-                self._decide("", fit_blend(scores, self.truth_numbers).logits(scores)),
-                self.metric,
-            )
-
-        best = max(ran, key=calibrated_score)
-        if "token_coverage" in ran[best].details:
-            self.coverage[rung.name] = ran[best].details
-        seconds = ran[best].cost.fit_cpu + ran[best].cost.predict_cpu
-        self._enter(rung.name, [rung.candidates[best]], np.array([ran[best].scores]), seconds)
-
-    def stack(self) -> None:
-        members = [entry for entry in self.entries.values() if entry.pipelines]
-        if len(members) > 1:
-            scores = np.concatenate([entry.scores for entry in members])
-            used = fit_blend(scores, self.truth_numbers).weights > 0
-            seconds = sum(
-                entry.cpu_seconds for entry, kept in zip(members, used, strict=True) if kept
-            )
-            self._enter(STACK, [entry.pipelines[0] for entry in members], scores, seconds)
 
     def conclude(self) -> None:
         """Choose on validation data alone, test the choice once, and refit it on every row."""
-        names, leader = list(self.entries), self.leader
-        cheaper = names[: names.index(leader)]
-        close = (name for name in cheaper if self.gap_to_leader(name).low > -MARGIN)
-        self.recommended = next(close, leader)
+        self.recommended = self.choice()
+        self.test_truth = self.corpus.labels[self.audit.split[1]]
+        self.test_groups = self.audit.groups[self.audit.split[1]]
         entry = self.entries[self.recommended]
         blend = Blend(np.zeros(0), self.log_prior)
         if entry.pipelines:
@@ -223,14 +115,14 @@ class Comparison:
                 }
             rows.append(row)
         rows += [
-            {"method": name, "status": "not run", "reason": why, "recommended": False}
-            for name, why in self.left_out.items()
+            {"method": name, "recommended": False} | vars(problem)
+            for name, problem in self.left_out.items()
         ]
         return pd.DataFrame(rows)
 
     @property
     def recommendation(self) -> str:
-        name, metric, size = self.recommended, METRIC_NAMES[self.metric], len(self.test_truth)
+        name, metric, size = self.recommended, METRICS[self.metric], len(self.test_truth)
         score = stats.score(self.test_truth, self.test_predictions, self.metric)
         low, high = stats.interval(
             self.test_truth, self.test_predictions, self.metric, self.test_groups
@@ -259,8 +151,7 @@ class Comparison:
         if len(set(self.test_groups)) < FEW_TEST_TEXTS:
             words += (
                 " With so little data this means little: the true score could lie anywhere in a "
-                "span of "
-                f"{100 * (high - low):.0f} points, and another sample could well pick "
+                f"span of {100 * (high - low):.0f} points, and another sample could well pick "
                 "another method."
             )
         return words
@@ -300,8 +191,8 @@ class Comparison:
 def check_options(
     metric: str | None, budget: float | None, vectors: str | PathLike[str] | None
 ) -> None:
-    if metric is not None and metric not in METRIC_NAMES:
-        raise InputError(f"There is no metric {metric!r}. Choose from {', '.join(METRIC_NAMES)}.")
+    if metric is not None:
+        check_metric(metric)
     if budget is not None and not budget > 0:
         raise InputError(f"The budget is a number of seconds above 0, not {budget}.")
     if vectors:
@@ -328,7 +219,7 @@ def compare(
     result = Comparison(
         checked, metric or ("macro_f1" if sizes.max() > IMBALANCE * sizes.min() else "accuracy")
     )
-    lengths = np.array(list(map(len, read_with(TOKENIZER, checked.corpus))))
+    lengths = read_with(TOKENIZER, checked.corpus).lengths
     encoder_tokens = int(np.minimum(lengths, ENCODER_PIECES).sum())
     work = Workload(
         len(corpus), int(lengths.sum()), encoder_tokens, len(result.classes), len(checked.folds)
@@ -337,23 +228,20 @@ def compare(
     # The guesses are for two cores, and are stretched if this machine turns out slower.
     guessed = spent = 10.0
     pace = 2 / min(joblib.cpu_count(), work.folds)
-    for rung in tqdm(ladder(work, english, vectors), "methods", leave=False, delay=2):
+    for rung in progress("methods", ladder(work, english, vectors)):
         started, expected = time.perf_counter(), rung.seconds * pace * max(1, spent / guessed)
         if rung.english_only and not english:
-            result.left_out[rung.name] = (
-                "it knows only English, and these texts are in another script"
-            )
+            why = "it knows only English, and these texts are in another script"
+            result.left_out[rung.name] = Problem("not run", why)
         elif len(result.entries) > 1 and started + expected > deadline:
-            result.left_out[rung.name] = (
-                f"it would take about {max(expected, 1):,.0f} s, more than the budget had left"
-            )
+            why = f"it would take about {max(expected, 1):,.0f} s, more than the budget had left"
+            result.left_out[rung.name] = Problem("not run", why)
         else:
             result.climb(rung)
             guessed, spent = guessed + rung.seconds * pace, spent + time.perf_counter() - started
     if len(result.entries) == 1:
-        raise InputError(
-            f"No method could be trained on these texts: {next(iter(result.left_out.values()))}"
-        )
+        first, *_ = result.left_out.values()
+        raise InputError(f"No method could be trained on these texts: {first.reason}")
     result.stack()
     result.conclude()
     return result

@@ -8,6 +8,12 @@ import platformdirs
 PACKAGE = Path(__file__).resolve().parent
 PROFILES = ("smoke", "default", "full")
 SEED = 0
+METRICS = {  # and how each is written in prose
+    "accuracy": "accuracy",
+    "macro_f1": "macro F1",
+    "balanced_accuracy": "balanced accuracy",
+    "mcc": "MCC",
+}
 RECORDS_VARIABLE = "EMBEDLAB_RECORDS"  # names the file where a chapter notes results for a report
 
 
@@ -21,6 +27,11 @@ class Unavailable(RuntimeError):
 
 class ChapterFailed(RuntimeError):
     """A cell raised. The message names the notebook and the cell."""
+
+
+def check_metric(metric: str) -> None:
+    if metric not in METRICS:
+        raise InputError(f"There is no metric {metric!r}. Choose from {', '.join(METRICS)}.")
 
 
 def checkout() -> Path | None:

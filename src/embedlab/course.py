@@ -119,8 +119,13 @@ def try_it(function: Any, **examples: Any) -> None:
         return
     from ipywidgets import Layout, Text, interact
 
+    def answer(**typed: str) -> Any:
+        if not all(text.strip() for text in typed.values()):
+            return Markdown("Type something, and press Enter.")
+        return function(**{name: text.strip() for name, text in typed.items()})
+
     boxes = {
         name: Text(value, continuous_update=False, layout=Layout(width="90%"))
         for name, value in examples.items()
     }
-    interact(function, **boxes)
+    interact(answer, **boxes)

@@ -172,10 +172,11 @@ def fetch(name: str) -> tuple[Edition, list[Path]]:
 def _load(name: str, edition: Edition, paths: list[Path]) -> Corpus:
     hashes = {path.name: file_hash(path) for path in paths}
     parsed = cache_dir() / "datasets" / f"{name}-{data_key(hashes)}.parquet"
-    if not parsed.exists():
+    if parsed.exists():
+        table = pd.read_parquet(parsed)
+    else:
         with atomic(parsed) as scratch:
-            _parse(edition, paths).to_parquet(scratch)
-    table = pd.read_parquet(parsed)
+            (table := _parse(edition, paths)).to_parquet(scratch, use_dictionary=False)
     return Corpus(
         table.text.tolist(),
         table.label.to_numpy(str),
@@ -188,7 +189,8 @@ def _load(name: str, edition: Edition, paths: list[Path]) -> Corpus:
 def _parse(edition: Edition, paths: list[Path]) -> pd.DataFrame:
     files = " and ".join(map(str, paths))
     try:
-        table = pd.DataFrame(edition.read(*paths), columns=["label", "text", "is_test"])
+        rows = edition.read(*paths)
+        table = pd.DataFrame(rows, columns=["label", "text", "is_test"], dtype=object)
     except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, ValueError) as error:
         raise InputError(f"{files} is damaged ({error}). Delete or replace it.") from error
     if len(table) != edition.documents:

@@ -19,12 +19,12 @@ ON_A_MAP = 1500
 def leaderboard(result: Comparison) -> pd.DataFrame:
     """The table for reading. Its rows also go to the report's `results.csv`."""
     table = result.table
-    for row in table.assign(
-        dataset=result.corpus.name, edition=result.corpus.edition, seed=0
-    ).to_dict("records"):
-        record("result", row=row, split="ladder", right="")
+    origin = {"dataset": result.corpus.name, "edition": result.corpus.edition, "seed": 0}
+    for row in table.to_dict("records"):
+        record("result", row=row | origin, split="ladder", right="")
     ran = table.status == "ok"
-    notes = "left out: " + table.get("reason", pd.Series("", table.index)).astype(str)
+    reasons = table.get("reason", pd.Series("", table.index)).astype(str)
+    notes = table.status.replace("not run", "left out") + ": " + reasons
     return pd.DataFrame(
         {
             "Method": table.method,

@@ -5,12 +5,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from gensim.models import FastText, KeyedVectors, Word2Vec
+from gensim.models.callbacks import CallbackAny2Vec
 from gensim.models.fasttext import FastTextKeyedVectors
 from gensim.models.word2vec_inner import MAX_WORDS_IN_BATCH
 from sklearn.base import clone
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from embedlab.progress import progress
 from embedlab.text import Documents, TakesDocuments, as_tokens, encode, lookup
 
 
@@ -163,10 +165,18 @@ class GensimWord2Vec(Word2VecSettings):
         return self.get_params()
 
     def _train(self, model: Word2Vec, sentences: list[list[str]]) -> Self:
-        model.train(sentences, total_examples=len(sentences), epochs=self.epochs)
+        train(model, sentences, self.epochs)
         model.wv.norms = None
         self.model_, self.vectors_ = model, model.wv
         return self
+
+
+def train(model: Word2Vec, sentences: Sequence[Any], epochs: int) -> None:
+    """gensim's training, with a progress bar."""
+    with progress("epochs", total=epochs) as bar:
+        counter = CallbackAny2Vec()
+        counter.on_epoch_end = lambda model: bar.update()
+        model.train(sentences, total_examples=len(sentences), epochs=epochs, callbacks=[counter])
 
 
 def trainable_pieces(documents: Documents) -> list[list[str]]:

@@ -6,10 +6,10 @@ from typing import Any
 
 import joblib
 import numpy as np
-from tqdm.auto import tqdm
 
 from embedlab.artefacts import Artefact
 from embedlab.download import Download
+from embedlab.progress import progress
 from embedlab.text import Documents, Stateless, checked
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
@@ -83,9 +83,7 @@ class SentenceEncoder(Stateless):
         wordpiece(), _session()  # loaded once, before the threads start
         with ThreadPoolExecutor(joblib.cpu_count()) as threads:
             try:
-                done = tqdm(
-                    threads.map(self._encode, texts), "MiniLM", len(texts), leave=False, delay=2
-                )
+                done = progress("MiniLM", threads.map(self._encode, texts), total=len(texts))
                 return unit_rows(np.array(list(done), np.float32).reshape(-1, SIZE))
             finally:
                 threads.shutdown(cancel_futures=True)  # so that an interrupt takes effect at once

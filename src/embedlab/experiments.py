@@ -16,7 +16,7 @@ from sklearn.model_selection import ParameterGrid, ParameterSampler
 
 from embedlab import stats
 from embedlab.blend import cross_fitted_logits, fit_blend
-from embedlab.config import RECORDS_VARIABLE, SEED
+from embedlab.config import RECORDS_VARIABLE, SEED, check_metric
 from embedlab.corpus import Corpus, Split, stratified_order
 from embedlab.jobs import Cost, Outcome, Problem
 from embedlab.methods import kind_of, one_kind
@@ -97,7 +97,7 @@ class Results:
         return stats.score(self.truth, self[name].predictions)
 
     def cpu_seconds(self, name: str) -> float:
-        return self[name].cost.fit_cpu + self[name].cost.predict_cpu
+        return self[name].cost.cpu_seconds
 
     def validation_score(self, name: str) -> float:
         if name not in self.validation:
@@ -183,9 +183,8 @@ class Results:
     def report(self, names: Iterable[str]) -> None:
         if RECORDS_VARIABLE not in os.environ:
             return
-        split = joblib.hash([self.corpus.text_hash(), self.test_splits, self.validation_splits])[
-            :12
-        ]
+        documents = [self.corpus.text_hash(), self.test_splits, self.validation_splits]
+        split = joblib.hash(documents)[:12]
         for name in names:
             right = self.truth == self.test[name].predictions if name in self else np.zeros(0, bool)
             record(
@@ -215,6 +214,7 @@ def run(
     `test_folds` above 1 replaces the test part by cross-validation over the whole corpus, which
     leaves nothing to validate on. With `keep_going`, a failure is a row, not an exception.
     """
+    check_metric(metric)
     tests = [corpus.split] if test_folds == 1 else corpus.folds(test_folds)
     validations = corpus.validation_splits(folds) if folds and test_folds == 1 else []
     results = Results(corpus, validations, tests, metric, seed)
@@ -260,6 +260,7 @@ def tune(
     metric: str = "accuracy",
 ) -> Search:
     """Try a grid of settings, or so many random `draws` from it, on training documents only."""
+    check_metric(metric)
     every = (
         ParameterGrid(grid) if draws is None else ParameterSampler(grid, draws, random_state=SEED)
     )
@@ -272,7 +273,7 @@ def tune(
         if isinstance(outcome, Problem):
             raise outcome.as_error()
         score = stats.score(truth, outcome.predictions, metric)
-        seconds = outcome.cost.fit_cpu + outcome.cost.predict_cpu
+        seconds = outcome.cost.cpu_seconds
         rows.append(settings[number] | {"validation_score": score, "cpu_seconds": seconds})
     table = pd.DataFrame(rows).sort_values("validation_score", ascending=False, kind="stable")
     return Search(

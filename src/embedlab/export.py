@@ -20,7 +20,8 @@ from embedlab.text import Documents, checked
 
 FORMAT = 1
 MANIFEST = "manifest.json"
-TEXTS_AT_ONCE = 5000
+MOST_TEXTS_AT_ONCE = 50_000
+CHARACTERS_AT_ONCE = 6_000_000
 
 
 @dataclass
@@ -41,10 +42,15 @@ class Model:
     def predict_proba(self, texts: Documents) -> np.ndarray:
         texts = checked(texts)
         logits = np.tile(self.blend.bias, (len(texts), 1))
-        for start in range(0, len(texts), TEXTS_AT_ONCE):
-            some = slice(start, start + TEXTS_AT_ONCE)
+        # Large batches, because the work on each distinct word is done once in each.
+        fitting = CHARACTERS_AT_ONCE * len(texts) // (1 + sum(map(len, texts)))
+        step = min(max(fitting, 1), MOST_TEXTS_AT_ONCE)
+        for start in range(0, len(texts), step):
+            some, read = slice(start, start + step), {}
             for weight, member in zip(self.blend.weights, self.members, strict=True):
-                logits[some] += weight * member.scores(texts[some])
+                if (way := str(member.tokenizer)) not in read:
+                    read[way] = member.read(texts[some])
+                logits[some] += weight * member.scores(read[way])
         return softmax(logits, axis=1)
 
     def choose(self, probabilities: np.ndarray) -> np.ndarray:

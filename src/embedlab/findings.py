@@ -32,6 +32,11 @@ def results_table(chapters: Sequence[Chapter]) -> pd.DataFrame:
     )
 
 
+def claims_table(chapters: Sequence[Chapter]) -> pd.DataFrame:
+    rows = [row for c in chapters for record in c.recorded("claims") for row in record["rows"]]
+    return pd.DataFrame(rows, columns=None if rows else ["claim", "verdict"])
+
+
 @dataclass
 class Board:
     """The methods that saw the same documents of one corpus, ranked by validation score."""

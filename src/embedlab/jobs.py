@@ -37,6 +37,10 @@ class Cost:
     predict_wall: float = 0
     model_bytes: float = 0
 
+    @property
+    def cpu_seconds(self) -> float:
+        return self.fit_cpu + self.predict_cpu
+
     def __add__(self, other: Cost) -> Cost:
         return Cost(*np.add(list(vars(self).values()), list(vars(other).values())).tolist())
 

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from html import escape
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import joblib
 import matplotlib.pyplot as plt
@@ -23,6 +22,7 @@ from embedlab.config import PACKAGE, SEED, cache_dir
 from embedlab.course import building
 from embedlab.encoder import unit_rows
 from embedlab.intrinsic import nearest
+from embedlab.progress import progress
 
 MAP_TYPE = "application/vnd.embedlab.map+json"
 NEIGHBOURS = 10
@@ -39,15 +39,22 @@ def tsne(matrix: np.ndarray) -> np.ndarray:
         return made.arrays["points"]
     from openTSNE import TSNE
 
-    points = TSNE(
-        perplexity=min(30, max((len(matrix) - 1) / 3, 1)),
-        n_iter=300,
-        early_exaggeration_iter=150,
-        neighbors="exact",
-        negative_gradient_method="bh",
-        n_jobs=joblib.cpu_count(),
-        random_state=SEED,
-    ).fit(unit_rows(matrix))
+    with progress("t-SNE", total=9) as bar:
+
+        def advance(*state: Any) -> None:  # a true value would stop openTSNE
+            bar.update()
+
+        points = TSNE(
+            perplexity=min(30, max((len(matrix) - 1) / 3, 1)),
+            n_iter=300,
+            early_exaggeration_iter=150,
+            neighbors="exact",
+            negative_gradient_method="bh",
+            n_jobs=joblib.cpu_count(),
+            callbacks=advance,
+            callbacks_every_iters=50,
+            random_state=SEED,
+        ).fit(unit_rows(matrix))
     write_artefact(folder, Artefact([], {"points": np.asarray(points, np.float32)}, {}))
     return np.asarray(points, np.float32)
 
@@ -74,7 +81,6 @@ def _twin() -> tuple[Any, Any]:
 def _show(layout: Any, twin: Any, title: str, alt: str) -> None:
     """One output with both forms: the picture, and the map, which a live page puts in its place."""
     from bokeh.embed import json_item
-    from bokeh.resources import Resources
 
     picture = base64.b64encode(plots.png(twin, title)).decode()
     item = json_item(layout)
@@ -83,18 +89,19 @@ def _show(layout: Any, twin: Any, title: str, alt: str) -> None:
         bundle[MAP_TYPE] = {"item": json.dumps(item), "title": title}
     else:
         # In a frame of its own, with BokehJS inside, it needs no extension and no network.
-        scripts = Resources("inline", components=["bokeh", "bokeh-widgets"]).render_js()
-        name = f"map-{uuid4().hex}"
-        page = (
-            f"{scripts}<div "
-            f'id="{name}"></div><script>Bokeh.embed.embed_item({script_json(item)}, '
-            f'"{name}")</script>'
-        )
+        script = f'Bokeh.embed.embed_item({script_json(item)}, "map")'
+        page = f'{bokeh_scripts()}<div id="map"></div><script>{script}</script>'
         bundle["text/html"] = (
             f'<b>{escape(title)}</b><iframe title="{escape(alt)}" srcdoc="{escape(page)}" '
             'style="width:100%;height:700px;border:0;background:white"></iframe>'
         )
     display(bundle, raw=True, metadata={"image/png": {"alt": f"{alt} {title}."}})
+
+
+def bokeh_scripts() -> str:
+    from bokeh.resources import Resources
+
+    return Resources("inline", components=["bokeh", "bokeh-widgets"], log_level="warn").render_js()
 
 
 def script_json(value: Any) -> str:
@@ -125,15 +132,8 @@ def word_map(
     plot.add_tools(models.HoverTool(renderers=[dots], tooltips=[("word", "@word")], limit=5))
     box = models.TextInput(title="Find a word and its neighbours", placeholder="Type a word")
     note = models.Div(render_as_text=True, disable_math=True, height=24, name="note")
-    shared = {
-        "source": source,
-        "found": found,
-        "box": box,
-        "note": note,
-        "plot": plot,
-        "whole": whole,
-    }
-    shared |= {"neighbours": near.ravel().astype(np.int32), "count": near.shape[1]}
+    shared = {"source": source, "found": found, "box": box, "note": note, "plot": plot}
+    shared |= {"whole": whole, "neighbours": near.ravel().astype(np.int32), "count": near.shape[1]}
     box.js_on_change("value_input", models.CustomJS(args=shared, code=SEARCH_SCRIPT))
 
     twin, axes = _twin()
@@ -165,11 +165,8 @@ def document_map(
     twin, axes = _twin()
     classes, drawn = np.unique(truth), []
     for number, (label, name) in enumerate(zip(classes, plots.class_names(classes), strict=True)):
-        rows, colour, shape = (
-            np.flatnonzero(truth == label),
-            plots.COLOURS[number % 6],
-            number // 6 % 5,
-        )
+        rows = np.flatnonzero(truth == label)
+        colour, shape = plots.COLOURS[number % 6], number // 6 % 5
         data = {"x": points[rows, 0], "y": points[rows, 1], "label": list(map(str, truth[rows]))}
         data["guess"] = list(map(str, guess[rows]))
         data["text"] = [

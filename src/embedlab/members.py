@@ -15,7 +15,7 @@ from sklearn.base import clone
 from sklearn.preprocessing import StandardScaler, normalize
 
 from embedlab.ngrams import NGrams
-from embedlab.text import Tokenizer
+from embedlab.text import Encoded, Tokenizer
 
 Featurise = Callable[[Any], Any]
 
@@ -79,10 +79,11 @@ class Member:
     blocks: list[Block]
     intercept: np.ndarray
 
-    def scores(self, texts: list[Any]) -> np.ndarray:
-        documents = (
-            texts if self.tokenizer is None else Tokenizer(**self.tokenizer).transform(texts)
-        )
+    def read(self, texts: list[Any]) -> list[Any]:
+        return texts if self.tokenizer is None else Tokenizer(**self.tokenizer).transform(texts)
+
+    def scores(self, documents: list[Any]) -> np.ndarray:
+        """`documents` come from `read`."""
         return self.intercept + sum(
             block.features(documents) @ block.arrays["coef"] for block in self.blocks
         )
@@ -128,6 +129,8 @@ def fit_member(pipeline: Any, documents: Any, labels: np.ndarray) -> Member:
     """Fit one of the ladder's pipelines. `documents` have been through its first step already."""
     from embedlab.jobs import quietly, steps_of
 
+    if isinstance(documents, Encoded):
+        documents = documents.decode()
     with quietly():
         *steps, head = steps_of(clone(pipeline[1:]).fit(documents, labels))
     coef, intercept = _linear_form(head)

@@ -11,11 +11,11 @@ from gensim.models import KeyedVectors
 from scipy.special import log_softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
-from tqdm.auto import trange
 
 from embedlab.corpus import stratified_order
 from embedlab.embeddings import fit_words, keyed_vectors, seed_from
 from embedlab.pooling import word_weights
+from embedlab.progress import progress
 from embedlab.text import Documents, Encoded, TakesDocuments, as_tokens, encode, lookup
 
 EMBEDDINGS = ("frozen", "trainable", "both")
@@ -120,7 +120,7 @@ class NeuralClassifier(ClassifierMixin, TakesDocuments):
         encoded = encode(tokens)
         self._start_vectors(encoded, rng)
         quantiles = LENGTH_QUANTILES if len(tokens) >= FEWEST_FOR_BUCKETS else (1.0,)
-        lengths = np.ceil(np.quantile(np.diff(encoded.offsets), quantiles)).astype(int)
+        lengths = np.ceil(np.quantile(encoded.lengths, quantiles)).astype(int)
         self.lengths_ = np.unique([*np.maximum(lengths, 1), self.max_length])
         with _keras_seeded(seed):
             # `_pad` numbers these words as `vocabulary_` does: both follow `encode`.
@@ -244,7 +244,7 @@ class NeuralClassifier(ClassifierMixin, TakesDocuments):
         count = len(order) - int(len(order) * self.validation_fraction)
         training, held = np.split(order, [max(count, len(self.classes_))])
         history: dict[str, list[float]] = {}
-        for epoch in trange(self.epochs, desc="epochs", leave=False, delay=5):
+        for epoch in progress("epochs", range(self.epochs)):
             batches = self._batches(padded, rng.permutation(training))
             feed = (
                 (

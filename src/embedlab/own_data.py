@@ -59,6 +59,7 @@ def compare_file(
         raise InputError(f"{out} and the input lie one inside the other. Choose another --out.")
     corpus = read_corpus(file, **reading)
     notes = [*corpus.notes, *audit(corpus).notes]
+    del corpus  # the notebook reads its own
 
     from embedlab.build import execute
     from embedlab.comparison import check_options

@@ -63,9 +63,7 @@ class Page:
             return _image(output)
         if "text/markdown" in data:
             return _markdown(data["text/markdown"])
-        if (
-            "text/latex" in data and "text/html" in data
-        ):  # code on show, which brings its own styles
+        if "text/latex" in data:  # code on show, whose HTML would bring its own styles
             return _code(data["text/plain"])
         if "text/html" in data:
             return f'<div class="wide">{data["text/html"]}</div>'

@@ -86,9 +86,8 @@ class FacebookClassifier(ClassifierMixin, TakesDocuments):
         lines = [
             f"__label__{n} {_line(tokens)}" for n, tokens in zip(numbers, as_tokens(X), strict=True)
         ]
-        np.random.default_rng(seed_from(self.random_state)).shuffle(
-            lines
-        )  # it reads the file in order
+        # fastText reads the file in order.
+        np.random.default_rng(seed_from(self.random_state)).shuffle(lines)
         self.model_ = _train(
             "supervised",
             lines,

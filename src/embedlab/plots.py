@@ -12,6 +12,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from IPython.display import HTML, Image, display
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.ticker import FuncFormatter, NullFormatter
 from PIL import Image as Picture
 from sklearn.metrics import confusion_matrix
@@ -20,6 +21,7 @@ from sklearn.metrics import confusion_matrix
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000", "#999999"]
 BLUE, RED, GREY = COLOURS[0], COLOURS[1], COLOURS[-1]
 MARKERS = "os^DvPX*"
+KINDS = ("counts", "word vectors", "encoder", "mix", "topics")
 WIDTH = 8.5
 MOST_CLASSES = 25
 PLAIN_NUMBERS = FuncFormatter(lambda value, _: f"{value:,.10g}")
@@ -44,12 +46,13 @@ def use_style() -> None:
 def png(figure: Any, title: str) -> bytes:
     """The figure under its title, with a small palette, which makes it a third of the size."""
     figure.suptitle(textwrap.fill(title, 88), x=0.01, ha="left", fontweight="bold", fontsize=11)
-    plain, small = io.BytesIO(), io.BytesIO()
+    figure.set_dpi(110)
+    canvas, small = FigureCanvasAgg(figure), io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure.savefig(plain, format="png", dpi=110)
+        canvas.draw()
     plt.close(figure)
-    picture = Picture.open(plain).convert("RGB")
+    picture = Picture.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
     picture.quantize(128, Picture.Quantize.MAXCOVERAGE, dither=Picture.Dither.NONE).save(
         small, "png", optimize=True
     )
@@ -165,6 +168,31 @@ def cost_figure(
         log_axis(axes)
         percent_axis(axes)
         axes.grid()
+    return figure
+
+
+def kinds_figure(tables: Mapping[str, pd.DataFrame]) -> Any:
+    """Accuracy against CPU time by kind of method, with each kind's best validator drawn large."""
+    figure, row = plt.subplots(1, len(tables), figsize=(WIDTH, 3.5), squeeze=False)
+    marks = {}
+    for axes, (name, table) in zip(row[0], tables.items(), strict=True):
+        for kind, colour, marker in zip(KINDS, COLOURS, MARKERS, strict=False):
+            alike = table[table.kind == kind]
+            best = alike.nlargest(1, "validation_score")
+            style = {"color": colour, "marker": marker, "linestyle": ""}
+            axes.plot(alike.cpu_seconds, alike.accuracy, markersize=3, alpha=0.35, **style)
+            (marks[kind],) = axes.plot(
+                best.cpu_seconds, best.accuracy, markersize=8, mec="black", zorder=3, **style
+            )
+        axes.set(title=name, xlabel="CPU seconds")
+        axes.margins(0.1)
+        log_axis(axes)
+        axes.xaxis.set_major_locator(mpl.ticker.LogLocator(numticks=4))
+        percent_axis(axes)
+        axes.grid()
+    row[0, 0].set_ylabel("Test accuracy")
+    note = "Each dot is a method. The large one of each kind validated best."
+    figure.legend(marks.values(), marks, loc="outside lower center", ncols=len(marks), title=note)
     return figure
 
 

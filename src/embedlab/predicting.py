@@ -51,9 +51,9 @@ def predict_file(
         while name in rows:
             name += "_new"
         rows[name] = pd.Series(values.tolist(), rows.index, object).where(has_text)
-    for note in table.notes + [
-        f"{n:,} row(s) have no text, and get no label." for n in [(~has_text).sum()] if n
-    ]:
+    if not has_text.all():
+        table.notes.append(f"{np.sum(~has_text):,} row(s) have no text, and get no label.")
+    for note in table.notes:
         print(note, file=sys.stderr)
     _write(rows, out, table.delimiter)
 

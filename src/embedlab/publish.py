@@ -12,7 +12,7 @@ from embedlab import findings, tables
 from embedlab.build import Chapter, code_hash
 from embedlab.maps import MAP_TYPE
 from embedlab.provenance import hardware
-from embedlab.report import cost_picture, leaderboard
+from embedlab.report import kinds_picture, leaderboard
 
 
 def markdown_table(table: pd.DataFrame) -> str:
@@ -78,16 +78,14 @@ def _accuracies(rows: pd.DataFrame) -> str:
     return markdown_table(shown)
 
 
-def _results(chapters: Sequence[Chapter], results: pd.DataFrame, profile: str) -> str:
-    parts = [f"{_label(profile)} Measured on {hardware()}."]
+def _results(chapters: Sequence[Chapter], results: pd.DataFrame) -> str:
+    parts = [f"Measured on {hardware()}."]
     for board in findings.boards(results):
         parts += [f"### {board.caption}", board.sentence(), markdown_table(leaderboard(board))]
     baselines = results[
         (results.chapter == "02_baselines") & results.method.str.startswith("tuned")
     ]
-    claims = pd.DataFrame(
-        [row for c in chapters for record in c.recorded("claims") for row in record["rows"]]
-    )
+    claims = findings.claims_table(chapters)
     sections = {
         "Baselines on the whole corpora": _accuracies(baselines),
         "Cross-validation": _accuracies(results[results.test_folds > 1]),
@@ -98,20 +96,14 @@ def _results(chapters: Sequence[Chapter], results: pd.DataFrame, profile: str) -
     return "\n\n".join([*parts, *(f"### {title}\n\n{text}" for title, text in sections.items())])
 
 
-def _label(profile: str) -> str:
-    return f"These figures are from the {profile} profile."
-
-
 def publish(chapters: Sequence[Chapter], profile: str, root: Path) -> None:
-    """The notebooks show the default profile. The docs show it only until the full one is run."""
-    page = root / "docs" / "results.md"
+    """The notebooks show the default profile, and the README and the docs the full one."""
     if profile == "default":
         for chapter in chapters:
             write_notebook(chapter, root / "notebooks" / f"{chapter.name}.ipynb")
-        if _label("full") in page.read_text(encoding="utf-8"):
-            return
+        return
     results = findings.results_table(chapters)
     boards = findings.boards(results)
-    (root / "docs" / "accuracy_against_cost.png").write_bytes(cost_picture(boards))
-    fill(root / "README.md", "headline", f"{_headline(boards)}\n\n{_label(profile)}")
-    fill(page, "results", _results(chapters, results, profile))
+    (root / "docs" / "findings.png").write_bytes(kinds_picture(boards))
+    fill(root / "README.md", "headline", _headline(boards))
+    fill(root / "docs" / "results.md", "results", _results(chapters, results))

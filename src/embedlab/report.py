@@ -14,6 +14,7 @@ from embedlab import findings, plots, tables
 from embedlab.build import Chapter
 from embedlab.cache import atomic
 from embedlab.config import PACKAGE
+from embedlab.maps import bokeh_scripts
 from embedlab.pages import page_of
 from embedlab.provenance import provenance
 
@@ -29,6 +30,12 @@ def cost_picture(boards: Sequence[findings.Board]) -> bytes:
     return plots.png(
         plots.cost_figure({board.dataset: board.table for board in boards}), COST_TITLE
     )
+
+
+def kinds_picture(boards: Sequence[findings.Board]) -> bytes:
+    plots.use_style()
+    figure = plots.kinds_figure({board.dataset: board.table for board in boards})
+    return plots.png(figure, findings.headline(boards).removesuffix("."))
 
 
 def leaderboard(board: findings.Board, rows: int = LEADERS) -> pd.DataFrame:
@@ -57,6 +64,7 @@ def _findings(results: pd.DataFrame, claims: pd.DataFrame) -> dict[str, Any]:
             )
             for board in boards
         ],
+        "kinds_picture": base64.b64encode(kinds_picture(boards)).decode(),
         "cost_picture": base64.b64encode(cost_picture(boards)).decode(),
         "cost_title": COST_TITLE,
         "claims": claims.to_dict("records"),
@@ -67,16 +75,8 @@ def write_report(
     chapters: Sequence[Chapter], profile: str, folder: Path, own_data: bool = False
 ) -> Path:
     """Write `index.html`, `results.csv`, `claims.csv` and `provenance.json`."""
-    from bokeh.resources import Resources
-
     results = findings.results_table(chapters)
-    rows = [
-        row
-        for chapter in chapters
-        for record in chapter.recorded("claims")
-        for row in record["rows"]
-    ]
-    claims = pd.DataFrame(rows, columns=None if rows else ["claim", "verdict"])
+    claims = findings.claims_table(chapters)
     origin = provenance(chapters, profile)
     pages = [page_of(chapter, [each.name for each in chapters]) for chapter in chapters]
     maps = {name: item for page in pages for name, item in page.maps.items()}
@@ -89,11 +89,7 @@ def write_report(
         failures=[row for chapter in chapters for row in chapter.failures],
         pages=pages,
         maps=maps,
-        bokeh=Resources(
-            "inline", components=["bokeh", "bokeh-widgets"], log_level="warn"
-        ).render_js()
-        if maps
-        else "",
+        bokeh=bokeh_scripts() if maps else "",
         code_style=HtmlFormatter().get_style_defs(".highlight"),
         provenance=origin,
         **({} if own_data else _findings(results, claims)),

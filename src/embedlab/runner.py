@@ -18,7 +18,6 @@ import joblib
 import numpy as np
 from joblib.externals.loky import get_reusable_executor
 from sklearn.base import clone
-from tqdm.auto import tqdm
 
 from embedlab.artefacts import Artefact
 from embedlab.cache import atomic, key_of
@@ -35,10 +34,14 @@ from embedlab.jobs import (
     read_texts,
     steps_of,
 )
+from embedlab.progress import progress
 from embedlab.store import FileStore, open_store
 from embedlab.text import Encoded, Stateless, TakesDocuments, Tokenizer
 
 UNCACHED = "uncached-"
+IDLE_SECONDS = (
+    10  # a worker that has run Keras holds a gigabyte, and joblib would keep it 5 minutes
+)
 
 # joblib replaces a worker that has grown, as one does by importing Keras. No job is lost.
 warnings.filterwarnings("ignore", "A worker stopped while some jobs were given to the executor")
@@ -142,8 +145,7 @@ def read_with(reader: Any, corpus: Corpus) -> Any:
     made = _Computation(corpus).read(reader, _key(corpus.text_hash(), reader))
     if isinstance(made, Problem):
         raise made.as_error()
-    documents = _documents(made, np.arange(len(corpus)))
-    return documents.decode() if isinstance(documents, Encoded) else documents
+    return _documents(made, np.arange(len(corpus)))
 
 
 def train_vectors(
@@ -199,8 +201,7 @@ class _Computation:
 
     def _put(self, key: str, made: Artefact | Problem) -> Any:
         if isinstance(made, Artefact) and not key.startswith(UNCACHED):
-            self.store.put(key, made)
-            made = self.store.get(key) or made  # files come back memory-mapped
+            made = self.store.put(key, made)
         self.at_hand[key] = made
         return made
 
@@ -284,7 +285,8 @@ def _grouped(tasks: list[_Task]) -> list[list[_Task]]:
         linked = [key for key in groups if key & firsts]
         members = [member for key in linked for member in groups.pop(key)]
         groups[firsts.union(*linked)] = [*members, task]
-    return list(groups.values())
+    # The likely longest first, so that no core is left with one long job at the end.
+    return sorted(groups.values(), key=lambda group: -len(group) * len(group[0].split[0]))
 
 
 def release_workers() -> None:
@@ -310,6 +312,8 @@ def _in_parallel(
             stack.enter_context(Client(address, timeout=10))
             stack.enter_context(joblib.parallel_config(backend="dask"))
             workers = -1
-        parallel = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
+        parallel = joblib.Parallel(
+            workers, return_as="generator_unordered", batch_size=1, idle_worker_timeout=IDLE_SECONDS
+        )
         results = parallel(joblib.delayed(_numbered)(n, *call) for n, call in enumerate(calls))
-        yield from tqdm(results, f"{corpus.name}: {title}", count, leave=False, delay=2)
+        yield from progress(f"{corpus.name}: {title}", results, total=count)

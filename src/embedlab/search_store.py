@@ -83,7 +83,7 @@ class SearchStore:
         self._create(ARTEFACTS, {"enabled": False})
         self.client.index(index=ARTEFACTS, id=name, body=manifest)
 
-    def put(self, key: str, artefact: Artefact) -> None:
+    def put(self, key: str, artefact: Artefact) -> Artefact:
         buffer = io.BytesIO()
         text = json.dumps({"words": artefact.words, "facts": artefact.facts})
         np.savez(
@@ -104,6 +104,7 @@ class SearchStore:
             self._create(ARTEFACTS, {"enabled": False})
             self._send(ARTEFACTS, chunks)
             self._mark_complete(key, {"sha256": digest, "chunks": len(starts)})
+        return artefact
 
     def get(self, key: str) -> Artefact | None:
         with self._explained():

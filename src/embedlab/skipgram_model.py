@@ -6,7 +6,8 @@ from typing import Any
 import keras
 import numpy as np
 from keras import ops
-from tqdm.auto import tqdm
+
+from embedlab.progress import progress
 
 Tensor = Any
 
@@ -91,16 +92,16 @@ class LossLog(keras.callbacks.Callback):
 
     async_safe = True  # lets Keras cut the next batch while this one trains
 
-    def __init__(self, progress: Callable[[], float]) -> None:
+    def __init__(self, share_done: Callable[[], float]) -> None:
         super().__init__()
-        self.progress = progress
+        self.share_done = share_done
         self.by_batch: dict[int, float] = {}
         layout = "{l_bar}{bar}| {elapsed}<{remaining}"
-        self.bar = tqdm(total=1, desc="skip-gram", delay=5, leave=False, bar_format=layout)
+        self.bar = progress("skip-gram", total=1, bar_format=layout)
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         self.by_batch[batch] = float(logs["loss"])
-        self.bar.update(self.progress() - self.bar.n)
+        self.bar.update(self.share_done() - self.bar.n)
 
     def on_train_end(self, logs: Any = None) -> None:
         self.bar.close()

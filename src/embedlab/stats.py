@@ -7,15 +7,18 @@ from math import erfc, sqrt
 import numpy as np
 from scipy import sparse
 
-from embedlab.config import SEED, InputError
+from embedlab.config import SEED, check_metric
 
-METRICS = ("accuracy", "macro_f1", "balanced_accuracy", "mcc")
 RESAMPLES = 2000
 RESAMPLES_AT_ONCE = 250
 
 
 def _scores(metric: str, truth: np.ndarray, guess: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The metric for each row of `weights`, which says how often each case is counted."""
+    check_metric(metric)
+    total = weights.sum(axis=1)
+    if metric == "accuracy":
+        return weights @ (truth == guess) / total
     classes = max(truth.max(), guess.max()) + 1
 
     def per_class(labels: np.ndarray, counted: np.ndarray) -> np.ndarray:
@@ -25,28 +28,29 @@ def _scores(metric: str, truth: np.ndarray, guess: np.ndarray, weights: np.ndarr
     every = np.ones(len(truth))
     hits = per_class(truth, truth == guess)
     actual, predicted = per_class(truth, every), per_class(guess, every)
-    total = actual.sum(axis=1)
     with np.errstate(invalid="ignore", divide="ignore"):
         match metric:
-            case "accuracy":
-                return hits.sum(axis=1) / total
             case "macro_f1":
                 # Over the classes that occur: one stray prediction must not add a class with F1 0.
                 return np.mean(2 * hits / (actual + predicted), axis=1, where=actual > 0)
             case "balanced_accuracy":
                 return np.nanmean(hits / actual, axis=1)
-            case "mcc":
+            case _:  # MCC
                 spread = (total**2 - (actual**2).sum(1)) * (total**2 - (predicted**2).sum(1))
                 agreement = hits.sum(axis=1) * total - (actual * predicted).sum(axis=1)
                 return np.where(spread > 0, agreement / np.sqrt(spread), 0)
-    raise InputError(f"There is no metric {metric!r}. Choose from {', '.join(METRICS)}.")
 
 
 def _cases(*columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct rows of (truth, guess, ...) as class numbers, and each document's row."""
     table = np.column_stack(columns)
     codes = np.unique(table, return_inverse=True)[1].reshape(table.shape)
-    return np.unique(codes, axis=0, return_inverse=True)
+    # A column at a time, because `np.unique` on whole rows is ten times slower.
+    case_of = np.zeros(len(codes), int)
+    for column in codes.T:
+        keys = case_of * (column.max() + 1) + column
+        _, first, case_of = np.unique(keys, return_index=True, return_inverse=True)
+    return codes[first], case_of
 
 
 def score(truth: np.ndarray, guess: np.ndarray, metric: str = "accuracy") -> float:

@@ -12,7 +12,8 @@ class Store(Protocol):
     def get(self, key: str) -> Artefact | None:
         """The artefact, or None unless a `put` of it ran to its end."""
 
-    def put(self, key: str, artefact: Artefact) -> None: ...
+    def put(self, key: str, artefact: Artefact) -> Artefact:
+        """Keep the artefact, and return it in the form that is cheapest to hold."""
 
 
 class FileStore:
@@ -24,8 +25,8 @@ class FileStore:
     def get(self, key: str) -> Artefact | None:
         return read_artefact(self.root / key)
 
-    def put(self, key: str, artefact: Artefact) -> None:
-        write_artefact(self.root / key, artefact)
+    def put(self, key: str, artefact: Artefact) -> Artefact:
+        return write_artefact(self.root / key, artefact)
 
 
 def open_store() -> Store:

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from embedlab.cache import atomic
+from embedlab.config import METRICS
 
 
 def percent(value: float) -> str:
@@ -43,12 +44,7 @@ def readable(results: pd.DataFrame) -> pd.DataFrame:
                  "type_coverage", "zero_vectors"]
     )  # fmt: skip
     ran = table.status == "ok"
-    metric = (
-        results.validation_metric.iloc[0]
-        .replace("_", " ")
-        .replace("f1", "F1")
-        .replace("mcc", "MCC")
-    )
+    metric = METRICS[results.validation_metric.iloc[0]]
     shown = {
         "Method": table.method,
         f"Validation {metric}": table.validation_score.map(percent),
@@ -114,11 +110,9 @@ def as_text(table: pd.DataFrame) -> pd.DataFrame:
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     with atomic(path) as scratch:
+        text = as_text(table).to_csv(index=False)
         # Without the byte-order mark, Excel would garble anything beyond ASCII.
-        plain = table.map(lambda value: not isinstance(value, str) or value.isascii()).all(
-            axis=None
-        )
-        as_text(table).to_csv(scratch, index=False, encoding="utf-8" if plain else "utf-8-sig")
+        scratch.write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
 
 
 def _is_number(text: str) -> bool:

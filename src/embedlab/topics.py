@@ -5,7 +5,8 @@ keeps its gensim object in `model_`. A document's features depend on that docume
 """
 
 from embedlab.topics_documents import Doc2Vec, Phrases, Text2Bow
-from embedlab.topics_matrix import AuthorTopic, Hdp, Lda, LdaSeq, Lsi, RandomProjection, Tfidf
+from embedlab.topics_lda import AuthorTopic, Hdp, Lda, LdaSeq
+from embedlab.topics_linear import Lsi, RandomProjection, Tfidf
 
 __all__ = [
     "AuthorTopic", "Doc2Vec", "Hdp", "Lda", "LdaSeq", "Lsi", "Phrases", "RandomProjection",

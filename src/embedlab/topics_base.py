@@ -1,11 +1,22 @@
 """What the gensim wrappers share."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import pairwise
 from typing import Any, Self
 
-from sklearn.base import BaseEstimator, TransformerMixin
+import numpy as np
+from gensim import utils
+from scipy.sparse import csr_array
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+)
+from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 from embedlab.embeddings import seed_from
 
@@ -47,3 +58,60 @@ class GensimTransformer(TransformerMixin, BaseEstimator, ABC):
 
     @abstractmethod
     def _apply(self, data: Any) -> Any: ...
+
+
+def bags(counts: csr_array) -> list[list[tuple[int, float]]]:
+    """gensim's form of a matrix: for each document, a list of (word number, count)."""
+    pairs = list(zip(counts.indices.tolist(), counts.data.tolist(), strict=True))
+    return [pairs[start:end] for start, end in pairwise(counts.indptr.tolist())]
+
+
+@contextmanager
+def global_seed(seed: int) -> Iterator[None]:
+    """For models that draw from NumPy's global generator. The caller's state is put back."""
+    state = np.random.get_state()  # noqa: NPY002
+    np.random.seed(seed)  # noqa: NPY002
+    try:
+        yield
+    finally:
+        np.random.set_state(state)  # noqa: NPY002
+
+
+class OnMatrix(GensimTransformer):
+    _needs_counts = True
+
+    def _read(self, X: Any, reset: bool) -> csr_array:
+        X = validate_data(self, X, accept_sparse="csr", dtype=float, copy=True, reset=reset)
+        if self._needs_counts:
+            check_non_negative(X, type(self).__name__)
+        matrix = csr_array(X)
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        if reset and not matrix.nnz:
+            raise ValueError("Every training document is empty.")
+        return matrix
+
+    def _settings(self) -> dict[str, Any]:
+        # Without this, gensim would size its model by the last column that happens to be used.
+        return super()._settings() | {"id2word": utils.FakeDict(self.n_features_in_)}
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.positive_only = self._needs_counts
+        return tags
+
+
+class Reduction(ClassNamePrefixFeaturesOutMixin, OnMatrix):
+    """A model whose output is always `num_topics` columns wide."""
+
+    num_topics: int
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
+
+    @property
+    def components_(self) -> np.ndarray:
+        """Topics × words."""
+        return self.model_.get_topics()

@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
 from sklearn.utils.validation import check_is_fitted
 
-from embedlab.embeddings import empty_vocabulary, trainable_pieces
+from embedlab.embeddings import empty_vocabulary, train, trainable_pieces
 from embedlab.text import Documents, TakesDocuments, as_tokens, encode, lookup
 from embedlab.topics_base import GensimTransformer
 
@@ -149,7 +149,7 @@ class Doc2Vec(ClassNamePrefixFeaturesOutMixin, _OnDocuments):
         model.build_vocab(tagged)
         if not len(model.wv):
             raise empty_vocabulary(self.min_count)
-        model.train(tagged, total_examples=len(tagged), epochs=self.epochs)
+        train(model, tagged, self.epochs)
         self._n_features_out = self.vector_size
         return model
 

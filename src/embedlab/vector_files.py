@@ -62,9 +62,7 @@ def stamps(path: Path) -> list[Any]:
 
 def made_once(identity: Any, make: Callable[[], Artefact]) -> KeyedVectors:
     folder = cache_dir() / "vectors" / data_key(identity)
-    if (made := read_artefact(folder)) is None:
-        write_artefact(folder, made := make())
-        made = read_artefact(folder) or made
+    made = read_artefact(folder) or write_artefact(folder, make())
     for note in made.facts.get("notes", []):
         warnings.warn(note, stacklevel=3)
     return from_arrays(made.words, made.arrays, made.facts.get("lengths"))
@@ -135,11 +133,8 @@ def _cleaned(words: list[str], matrix: np.ndarray) -> Artefact:
     first: dict[str, int] = {}
     for row in finite.tolist():
         first.setdefault(words[row], row)
-    notes = [
-        f"Left out {n:,} vectors that hold NaN or infinity."
-        for n in [len(words) - len(finite)]
-        if n
-    ]
+    spoilt = len(words) - len(finite)
+    notes = [f"Left out {spoilt:,} vectors that hold NaN or infinity."] if spoilt else []
     kept = matrix if len(first) == len(words) else matrix[list(first.values())]
     return Artefact(list(first), {"vectors": kept}, {"notes": notes})
 

@@ -1,164 +1,22 @@
-"""The gensim wrappers that take a document-term matrix."""
+"""The gensim wrappers for LDA and its relatives, which turn counts into shares of topics."""
 
 import copy
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from gensim import matutils, models, utils
-from scipy.sparse import csr_array, diags_array
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, OneToOneFeatureMixin
-from sklearn.preprocessing import normalize
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+from gensim import models
+from scipy.sparse import csr_array
+from sklearn.utils.validation import check_is_fitted
 
-from embedlab.topics_base import GensimTransformer
-
-
-def bags(counts: csr_array) -> list[list[tuple[int, float]]]:
-    """gensim's form of a matrix: for each document, a list of (word number, count)."""
-    pairs = list(zip(counts.indices.tolist(), counts.data.tolist(), strict=True))
-    return [pairs[start:end] for start, end in pairwise(counts.indptr.tolist())]
+from embedlab.topics_base import Reduction, bags, global_seed
 
 
 def _shares(matrix: np.ndarray) -> np.ndarray:
     total = matrix.sum(axis=1, keepdims=True, dtype=float)
     return matrix / np.where(total > 0, total, 1)
-
-
-@contextmanager
-def _global_seed(seed: int) -> Iterator[None]:
-    """For models that draw from NumPy's global generator. The caller's state is put back."""
-    state = np.random.get_state()  # noqa: NPY002
-    np.random.seed(seed)  # noqa: NPY002
-    try:
-        yield
-    finally:
-        np.random.set_state(state)  # noqa: NPY002
-
-
-class _OnMatrix(GensimTransformer):
-    _needs_counts = True
-
-    def _read(self, X: Any, reset: bool) -> csr_array:
-        X = validate_data(self, X, accept_sparse="csr", dtype=float, copy=True, reset=reset)
-        if self._needs_counts:
-            check_non_negative(X, type(self).__name__)
-        matrix = csr_array(X)
-        matrix.sum_duplicates()
-        matrix.eliminate_zeros()
-        if reset and not matrix.nnz:
-            raise ValueError("Every training document is empty.")
-        return matrix
-
-    def _settings(self) -> dict[str, Any]:
-        # Without this, gensim would size its model by the last column that happens to be used.
-        return super()._settings() | {"id2word": utils.FakeDict(self.n_features_in_)}
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.input_tags.positive_only = self._needs_counts
-        return tags
-
-
-class Tfidf(OneToOneFeatureMixin, _OnMatrix):
-    """gensim's tf-idf: count × log2(documents / documents with the word), at unit length."""
-
-    def __init__(self, normalize: bool = True, smartirs: str | None = None) -> None:
-        self.normalize = normalize
-        self.smartirs = smartirs
-
-    def _train(self, data: csr_array) -> models.TfidfModel:
-        return models.TfidfModel(bags(data), **self._settings())
-
-    def _apply(self, data: csr_array) -> csr_array:
-        if self.smartirs is None:  # the usual weights are one product
-            idf = np.zeros(data.shape[1])
-            idf[list(self.model_.idfs)] = list(self.model_.idfs.values())
-            product = data @ diags_array(idf)
-            return normalize(product) if self.normalize else product
-        weighted: list[Any] = [self.model_[bag] if bag else [] for bag in bags(data)]
-        entries = sum(map(len, weighted))
-        columns = matutils.corpus2csc(weighted, data.shape[1], float, len(weighted), entries)
-        return csr_array(columns.T)
-
-
-class _Reduction(ClassNamePrefixFeaturesOutMixin, _OnMatrix):
-    """A model whose output is always `num_topics` columns wide."""
-
-    num_topics: int
-
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.components_)
-
-    @property
-    def components_(self) -> np.ndarray:
-        """Topics × words."""
-        return self.model_.get_topics()
-
-
-class Lsi(_Reduction):
-    """Latent semantic indexing. Topics beyond the rank of the data are columns of zeros."""
-
-    _needs_counts = False
-
-    def __init__(
-        self,
-        num_topics: int = 200,
-        chunksize: int = 20000,
-        decay: float = 1.0,
-        power_iters: int = 2,
-        extra_samples: int = 100,
-        random_state: Any = 0,
-    ) -> None:
-        self.num_topics = num_topics
-        self.chunksize = chunksize
-        self.decay = decay
-        self.power_iters = power_iters
-        self.extra_samples = extra_samples
-        self.random_state = random_state
-
-    def _train(self, data: csr_array) -> models.LsiModel:
-        return models.LsiModel(bags(data), **self._settings(), random_seed=self.seed_)
-
-    def _update(self, data: csr_array) -> None:
-        if data.nnz:
-            self.model_.add_documents(bags(data))
-
-    @property
-    def components_(self) -> np.ndarray:
-        found = self.model_.projection.u[:, : self.model_.num_topics].T
-        return np.pad(found, [(0, self.model_.num_topics - len(found)), (0, 0)])
-
-    def _apply(self, data: csr_array) -> np.ndarray:
-        return data @ self.components_.T
-
-
-class RandomProjection(_Reduction):
-    """Multiplication by a random matrix of +1 and -1, which roughly keeps distances."""
-
-    _needs_counts = False
-
-    def __init__(self, num_topics: int = 300, random_state: Any = 0) -> None:
-        self.num_topics = num_topics
-        self.random_state = random_state
-
-    def _train(self, data: csr_array) -> models.RpModel:
-        with _global_seed(self.seed_):
-            # It reads only the last word's number, and cannot read that from a `FakeDict`.
-            return models.RpModel([], {self.n_features_in_ - 1: ""}, self.num_topics)
-
-    @property
-    def components_(self) -> np.ndarray:
-        return self.model_.projection
-
-    def _apply(self, data: csr_array) -> np.ndarray:
-        return data @ self.components_.T / np.sqrt(self.model_.num_topics)
 
 
 class _SameStart:
@@ -171,7 +29,7 @@ class _SameStart:
         return np.tile(np.random.RandomState(self.seed).gamma(shape, scale, size[1]), (size[0], 1))
 
 
-class _LdaFamily(_Reduction):
+class _LdaFamily(Reduction):
     def _apply(self, data: csr_array) -> np.ndarray:
         model = copy.copy(self.model_)
         model.random_state = _SameStart(self.seed_)
@@ -307,7 +165,7 @@ class AuthorTopic(_LdaFamily):
         return pd.DataFrame(_shares(self.model_.state.gamma), names, self.get_feature_names_out())
 
 
-class Hdp(_Reduction):
+class Hdp(Reduction):
     """The hierarchical Dirichlet process, which uses as many of `num_topics` topics as it needs.
 
     `topic_weights_` shows how much of each it uses. An empty document becomes zeros.
@@ -355,7 +213,7 @@ class Hdp(_Reduction):
         return _shares(self.model_.inference(bags(data)))
 
 
-class LdaSeq(_Reduction):
+class LdaSeq(Reduction):
     """Topics that drift over time. `periods` gives each document a sortable period, in any order.
 
     `topics_by_period_` is periods × topics × words, following `periods_`. As in gensim,
@@ -396,7 +254,7 @@ class LdaSeq(_Reduction):
                 f"LdaSeq needs two periods or more, and got {len(order)} sample(s) in one."
             )
         # gensim's first convergence test divides by a bound of zero.
-        with _global_seed(self.seed_), np.errstate(divide="ignore", invalid="ignore"):
+        with global_seed(self.seed_), np.errstate(divide="ignore", invalid="ignore"):
             settings = self._settings() | {"random_state": self.seed_}
             return models.LdaSeqModel(bags(data[order]), sizes.tolist(), **settings)
 
@@ -413,5 +271,5 @@ class LdaSeq(_Reduction):
 
     def _apply(self, data: csr_array) -> np.ndarray:
         even = np.full(self.model_.num_topics, 1 / self.model_.num_topics)
-        with _global_seed(self.seed_):
+        with global_seed(self.seed_):
             return np.array([self.model_[bag] if bag else even for bag in bags(data)])
