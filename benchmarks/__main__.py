@@ -2,7 +2,7 @@ import argparse
 
 import pandas as pd
 
-from benchmarks import features, own_data, searches, skipgram
+from benchmarks import features, figures, loaders, models, own_data, scale, searches, skipgram
 from embedlab.config import checkout
 from embedlab.provenance import hardware
 from embedlab.publish import fill, markdown_table
@@ -11,6 +11,9 @@ BENCHMARKS = {
     "pooling": features.pooling,
     "text": features.text,
     "vector-files": features.vector_files,
+    "loaders": loaders.files,
+    "models": models.races,
+    "figures": figures.races,
     "wrappers": features.wrappers,
     "skipgram": skipgram.speed,
     "search": searches.cached_search,
@@ -19,7 +22,7 @@ BENCHMARKS = {
 }
 LONG = {
     "skipgram-quality": skipgram.quality,
-    "skipgram-scale": skipgram.scale,
+    "scale": scale.tenfold,
     "compare-large": own_data.large,
     "compare-quality": own_data.quality,
 }

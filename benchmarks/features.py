@@ -1,6 +1,7 @@
 """Tokens, n-grams, pooling, vector files and the gensim wrappers."""
 
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +9,10 @@ import Stemmer
 from gensim import corpora, matutils, models
 from sklearn.feature_extraction.text import CountVectorizer
 
-from benchmarks.timing import cold_cache, race, seconds, training_tokens
+from benchmarks.timing import cold_cache, contest, race, seconds, training_tokens
 from embedlab import (
     DocumentVectorizer,
+    GensimFastText,
     GensimWord2Vec,
     Tokenizer,
     load_dataset,
@@ -52,34 +54,36 @@ def pooling():
 
 
 def text():
-    texts = load_dataset("imdb").train.texts
-    split, stemmer = (
-        CountVectorizer(stop_words="english").build_analyzer(),
-        Stemmer.Stemmer("english"),
-    )
+    def plain_tokens(texts):
+        # A new stemmer each time: one that had cached these very words would have nothing to do.
+        split, stemmer = (
+            CountVectorizer(stop_words="english").build_analyzer(),
+            Stemmer.Stemmer("english"),
+        )
+        return [stemmer.stemWords(split(text)) for text in texts]
+
+    contests = {
+        "Tokenise, stop and stem": (
+            "scikit-learn's analyser and PyStemmer",
+            Tokenizer(stop_words="english", stemmer="english").transform,
+            plain_tokens,
+        ),
+        "Word 1-2-grams": (
+            "`CountVectorizer`",
+            NGrams((1, 2), 2).fit_transform,
+            CountVectorizer(ngram_range=(1, 2), min_df=2).fit_transform,
+        ),
+        "Character 2-5-grams": (
+            "`CountVectorizer`",
+            NGrams((2, 5), 2, characters=True).fit_transform,
+            CountVectorizer(ngram_range=(2, 5), min_df=2, analyzer="char_wb").fit_transform,
+        ),
+    }
+    texts = load_dataset("20ng-raw").train.texts
     for some, repeats in ((texts[:100], 5), (texts, 1)):
-        contests = {
-            "Tokenise, stop and stem": (
-                Tokenizer(stop_words="english", stemmer="english").transform,
-                lambda texts: [stemmer.stemWords(split(text)) for text in texts],
-                "scikit-learn's analyser and PyStemmer",
-            ),
-            "Word 1-2-grams": (
-                NGrams((1, 2), 2).fit_transform,
-                CountVectorizer(ngram_range=(1, 2), min_df=2).fit_transform,
-                "`CountVectorizer`",
-            ),
-            "Character 2-5-grams": (
-                NGrams((2, 5), 2, characters=True).fit_transform,
-                CountVectorizer(ngram_range=(2, 5), min_df=2, analyzer="char_wb").fit_transform,
-                "`CountVectorizer`",
-            ),
-        }
-        for task, (*sides, peer) in contests.items():
-            ours, theirs = (
-                seconds(lambda side=side, some=some: side(some), repeats) for side in sides
-            )
-            yield race(f"{task}, {len(some):,} reviews", peer, ours, theirs)
+        for task, (peer, *sides) in contests.items():
+            sides = [partial(side, some) for side in sides]
+            yield contest(f"{task}, {len(some):,} posts", peer, *sides, repeats)
 
 
 def vector_files():
@@ -183,7 +187,10 @@ def wrappers():
             lambda: GensimWord2Vec().fit(documents),
             lambda: models.Word2Vec(documents, sg=1, min_count=3, workers=1),
         ),
+        "GensimFastText": (
+            lambda: GensimFastText(epochs=2).fit(documents),
+            lambda: models.FastText(documents, sg=1, min_count=3, epochs=2, workers=1),
+        ),
     }
     for name, sides in contests.items():
-        ours, theirs = np.min([[seconds(side) for side in sides] for _ in range(3)], axis=0)
-        yield race(f"`{name}`", "gensim called directly", ours, theirs, 1 / 1.1)
+        yield contest(f"`{name}`", "gensim called directly", *sides, 3, 1 / 1.1)

@@ -18,7 +18,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-from benchmarks.timing import cold_cache
+from benchmarks.timing import cold_cache, short_texts
 from embedlab import Tokenizer, compare, load_dataset, stats
 from embedlab.corpus import Corpus
 from embedlab.datasets import ORANGE
@@ -45,23 +45,8 @@ def _watched(task, limit, *arguments):
     }
 
 
-def _sentences(count, folder):
-    """Short texts in 20 classes: runs of words from the newsgroup posts."""
-    posts = load_dataset("20ng")
-    rows = []
-    for text, label in zip(posts.texts, posts.labels, strict=True):
-        words = text.split()
-        rows += [
-            (" ".join(words[at : at + 20]), label) for at in range(0, min(len(words) - 9, 400), 20)
-        ]
-    pd.DataFrame(rows, columns=["text", "label"]).sample(count, random_state=0).to_csv(
-        path := Path(folder, "texts.csv"), index=False
-    )
-    return path
-
-
 def _compare(count, limit, folder):
-    file = _sentences(count, folder)
+    short_texts(count).to_csv(file := Path(folder, "texts.csv"), index=False)
     return _watched(
         f"`embedlab compare`, {count:,} texts of 20 words in 20 classes",
         limit,

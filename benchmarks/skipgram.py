@@ -1,8 +1,5 @@
 """`KerasWord2Vec` beside gensim's skip-gram with all cores."""
 
-import resource
-import sys
-
 import joblib
 import numpy as np
 
@@ -92,26 +89,3 @@ def quality():
                 values = np.array(runs)[:, column]
                 row[f"{measure}, {name}"] = f"{values.mean():.1f} ±{np.ptp(values) / 2:.1f}"
         yield row
-
-
-def _at_scale(times):
-    import embedlab.skipgram_model  # noqa: F401
-
-    def peak():
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-            2**20 if sys.platform == "darwin" else 2**10
-        )
-
-    tokens = training_tokens("imdb") * times
-    before = peak()
-    taken = seconds(lambda: KerasWord2Vec(epochs=2, min_count=3 * times).fit(tokens))
-    return {
-        "IMDB repeated": times,
-        "Tokens": f"{sum(map(len, tokens)):,}",
-        "Seconds, 2 epochs": f"{taken:.1f}",
-        "Added peak memory, MB": f"{peak() - before:,.0f}",
-    }
-
-
-def scale():
-    return [in_fresh_process(_at_scale, times) for times in (1, 3, 10)]
