@@ -3,6 +3,7 @@ import re
 from pathlib import Path
 
 import nbformat
+import numpy as np
 import pandas as pd
 import pytest
 from browser import hover_over_first_point, opened
@@ -11,6 +12,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from embedlab import build
 from embedlab.config import ChapterFailed, InputError
 from embedlab.exercises import CORRECT, NOT_ATTEMPTED, write_edition
+from embedlab.findings import Board, headline
 from embedlab.report import write_report
 
 FOLDER = Path(__file__).parents[1] / "notebooks"
@@ -112,6 +114,19 @@ def test_the_reports_files_agree(report):
     assert all(
         len(digest) == 64 for data in provenance["data"] for digest in data["sha256"].values()
     )
+
+
+def test_the_headline_gives_each_corpus_its_own_verdict():
+    def board(dataset, counts, vectors):
+        rows = [
+            {"kind": kind, "right": np.packbits(np.arange(400) < hits).tobytes().hex()}
+            for kind, hits in (("counts", counts), ("word vectors", vectors))
+        ]
+        return Board(pd.DataFrame(rows).assign(dataset=dataset, test_size=400))
+
+    boards = [board("a", 300, 200), board("b", 300, 301), board("c", 350, 250)]
+    assert headline(boards, []).endswith("vectors lose on a and c, and are too close to call on b.")
+    assert headline([board("a", 200, 300)], []).endswith("word vectors win on a.")
 
 
 def test_the_report_works_offline_in_a_browser(report):

@@ -103,16 +103,23 @@ def boards(results: pd.DataFrame) -> list[Board]:
     return found
 
 
-def headline(found: Sequence[Board]) -> str:
-    verdicts = [
-        board.difference(vectors, counts).verdict
-        for board in found
-        if (counts := board.best("counts")) is not None
-        and (vectors := board.best("word vectors")) is not None
+def _listed(items: Sequence[str], last: str = " and ") -> str:
+    return last.join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def headline(found: Sequence[Board], chapters: Sequence[Chapter]) -> str:
+    """The verdict on each corpus, and the lessons that the chapters recorded."""
+    where: dict[str, list[str]] = {"better": [], "worse": [], "too close to call": []}
+    for board in found:
+        counts, vectors = board.best("counts"), board.best("word vectors")
+        if counts is not None and vectors is not None:
+            where[board.difference(vectors, counts).verdict].append(board.dataset)
+    verbs = "win", "lose", "are too close to call"
+    parts = [
+        f"{verb} on {_listed(names)}"
+        for verb, names in zip(verbs, where.values(), strict=True)
+        if names
     ]
-    return (
-        f"Of {len(verdicts)} corpora, word vectors beat well-tuned word counts on "
-        f"{verdicts.count('better')}, "
-        f"lose on {verdicts.count('worse')}, and are too close to call on "
-        f"{verdicts.count('too close to call')}."
-    )
+    verdict = f"Against well-tuned word counts, word vectors {_listed(parts, ', and ')}."
+    lessons = [record["text"] for chapter in chapters for record in chapter.recorded("lesson")]
+    return " ".join([verdict, *lessons] if parts else lessons)

@@ -55,7 +55,7 @@ def write_notebook(chapter: Chapter, path: Path) -> None:
     nbformat.write(source, path)
 
 
-def _headline(boards: Sequence[findings.Board]) -> str:
+def _headline(boards: Sequence[findings.Board], chapters: Sequence[Chapter]) -> str:
     def cell(row: pd.Series | None) -> str:
         return "not run" if row is None else f"{row.accuracy:.1%} in {row.cpu_seconds:,.1f} s"
 
@@ -69,7 +69,7 @@ def _headline(boards: Sequence[findings.Board]) -> str:
         }
         for board in boards
     ]
-    return f"{findings.headline(boards)}\n\n{markdown_table(pd.DataFrame(rows))}"
+    return f"{findings.headline(boards, chapters)}\n\n{markdown_table(pd.DataFrame(rows))}"
 
 
 def _accuracies(rows: pd.DataFrame) -> str:
@@ -105,5 +105,5 @@ def publish(chapters: Sequence[Chapter], profile: str, root: Path) -> None:
     results = findings.results_table(chapters)
     boards = findings.boards(results)
     (root / "docs" / "findings.png").write_bytes(kinds_picture(boards))
-    fill(root / "README.md", "headline", _headline(boards))
+    fill(root / "README.md", "headline", _headline(boards, chapters))
     fill(root / "docs" / "results.md", "results", _results(chapters, results))

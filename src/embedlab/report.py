@@ -35,7 +35,15 @@ def cost_picture(boards: Sequence[findings.Board]) -> bytes:
 def kinds_picture(boards: Sequence[findings.Board]) -> bytes:
     plots.use_style()
     figure = plots.kinds_figure({board.dataset: board.table for board in boards})
-    return plots.png(figure, findings.headline(boards).removesuffix("."))
+    gaps = [
+        board.table.accuracy.iloc[0] - counts.accuracy
+        for board in boards
+        if (counts := board.best("counts")) is not None
+    ]
+    widest = 100 * max([0, *gaps])
+    return plots.png(
+        figure, f"Word counts come within {widest:.1f} points of the method that validates best"
+    )
 
 
 def leaderboard(board: findings.Board, rows: int = LEADERS) -> pd.DataFrame:
@@ -49,12 +57,14 @@ def leaderboard(board: findings.Board, rows: int = LEADERS) -> pd.DataFrame:
     return readable
 
 
-def _findings(results: pd.DataFrame, claims: pd.DataFrame) -> dict[str, Any]:
+def _findings(
+    chapters: Sequence[Chapter], results: pd.DataFrame, claims: pd.DataFrame
+) -> dict[str, Any]:
     boards = findings.boards(results)
     if not boards:
         return {}
     return {
-        "headline": findings.headline(boards),
+        "headline": findings.headline(boards, chapters),
         "boards": [
             (
                 board,
@@ -92,7 +102,7 @@ def write_report(
         bokeh=bokeh_scripts() if maps else "",
         code_style=HtmlFormatter().get_style_defs(".highlight"),
         provenance=origin,
-        **({} if own_data else _findings(results, claims)),
+        **({} if own_data else _findings(chapters, results, claims)),
     )
     tables.write_csv(results.drop(columns="right", errors="ignore"), folder / "results.csv")
     tables.write_csv(claims, folder / "claims.csv")
