@@ -6,28 +6,30 @@ PYTHON ?= python3
 # These reach the commands through the environment, so a space or a quote in one stays text.
 export PROFILE DATA TEXT LABEL STORE SCHEDULER
 
+# By content, not by date: a copied or freshly checked-out folder must start without a network.
+PINS := $(firstword $(shell cat pyproject.toml constraints.txt | cksum))
 ifeq ($(notdir $(CONDA_DEFAULT_ENV)),embedlab)
 PY := "$(CONDA_PREFIX)/bin/python"
-READY := build/.conda-ready
+READY := build/.conda-ready-$(PINS)
 else
 PY := .venv/bin/python
-READY := .venv/.ready
+READY := .venv/.ready-$(PINS)
 endif
 INSTALL = $(PY) -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-14s %s\n", $$1, $$2}' Makefile
 
-.venv/.ready: pyproject.toml constraints.txt
+.venv/.ready-$(PINS):
 	@$(PYTHON) -c 'import sys; sys.exit(0 if 11 <= sys.version_info.minor <= 13 else "embedlab needs Python 3.11 to 3.13: add PYTHON=python3.13")'
 	@echo "Installing into .venv (a minute or two, once)"
 	test -x $(PY) || $(PYTHON) -m venv .venv
 	$(INSTALL)
-	@touch $@
+	@rm -f .venv/.ready* && touch $@
 
-build/.conda-ready: pyproject.toml constraints.txt
+build/.conda-ready-$(PINS):
 	$(INSTALL)
-	@mkdir -p build && touch $@
+	@mkdir -p build && rm -f build/.conda-ready* && touch $@
 
 setup: $(READY) ## Install into .venv, or into the conda environment if it is active
 
