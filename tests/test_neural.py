@@ -85,7 +85,10 @@ def test_it_repeats_pickles_and_keeps_its_curves():
 
 
 def test_attention_is_spread_over_the_words_that_were_read():
-    words, weights = zip(
-        *fitted("attention_rnn", epochs=1).attention("good zzz then bad"), strict=True
-    )
+    model = fitted("attention_rnn", epochs=1)
+    before = model.attention("good zzz then bad")
+    assert pickle.loads(pickle.dumps(model)).attention("good zzz then bad") == before
+    after = model.set_params(random_state=1).fit(TEXTS, LABELS).attention("good zzz then bad")
+    assert after != before
+    words, weights = zip(*after, strict=True)
     assert words == ("good", "then", "bad") and sum(weights) == pytest.approx(1)

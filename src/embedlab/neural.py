@@ -4,6 +4,7 @@ import random
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -137,15 +138,19 @@ class NeuralClassifier(ClassifierMixin, TakesDocuments):
 
     def attention(self, document: Any) -> list[tuple[str, float]]:
         """Each token that was read, with its output from the network's layer named "attention"."""
-        import keras
-
         check_is_fitted(self)
         tokens = [token for token in as_tokens([document])[0] if self._pad([[token]]).rows.any()]
         padded = self._pad([tokens])
-        probe = keras.Model(self.network_.inputs, self.network_.get_layer("attention").output)
-        length = max(1, min(len(tokens), self.max_length))
-        weights = probe([padded.table[padded.rows[:, :length]], padded.weights[:, :length]])
-        return list(zip(tokens, np.asarray(weights)[0].tolist(), strict=False))
+        # Always the greatest length, so that the probe is compiled only once.
+        fill = (0, 0), (0, self.max_length - padded.rows.shape[1])
+        inputs = [padded.table[np.pad(padded.rows, fill)], np.pad(padded.weights, fill)]
+        return list(zip(tokens, self._probe.predict_on_batch(inputs)[0].tolist(), strict=False))
+
+    @cached_property
+    def _probe(self) -> Any:
+        import keras
+
+        return keras.Model(self.network_.inputs, self.network_.get_layer("attention").output)
 
     def coverage(self, X: Documents) -> dict[str, float]:
         return {} if self.words_ is None else self.words_.coverage(X)
@@ -218,6 +223,7 @@ class NeuralClassifier(ClassifierMixin, TakesDocuments):
         features = (self.architecture or kim_cnn)(vectors, weights)
         logits = keras.layers.Dense(len(self.classes_))(features)
         self.network_ = keras.Model([vectors, weights], logits)
+        vars(self).pop("_probe", None)
 
     def _trainer(self) -> tuple[Any, Any]:
         """The network with embedding layers below it, and those layers."""
@@ -277,6 +283,7 @@ class NeuralClassifier(ClassifierMixin, TakesDocuments):
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())
+        state.pop("_probe", None)
         if "network_" in state:
             state["network_"] = self.network_.get_weights()
         return state
