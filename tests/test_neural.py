@@ -92,3 +92,10 @@ def test_attention_is_spread_over_the_words_that_were_read():
     assert after != before
     words, weights = zip(*after, strict=True)
     assert words == ("good", "then", "bad") and sum(weights) == pytest.approx(1)
+
+
+def test_a_corpus_of_a_few_batches_is_learned_with_the_default_schedule(news):
+    model = NeuralClassifier(embedding="trainable", vector_size=50, max_length=40)
+    model.fit(news.train.texts, news.train.labels)
+    largest_class = max(np.mean(news.test.labels == label) for label in news.classes)
+    assert model.score(news.test.texts, news.test.labels) > largest_class + 0.15

@@ -225,7 +225,7 @@ class NeuralClassifier(ClassifierMixin, TakesDocuments):
         self.network_ = keras.Model([vectors, weights], logits)
         vars(self).pop("_probe", None)
 
-    def _trainer(self) -> tuple[Any, Any]:
+    def _trainer(self, documents: int) -> tuple[Any, Any]:
         """The network with embedding layers below it, and those layers."""
         import keras
 
@@ -240,15 +240,17 @@ class NeuralClassifier(ClassifierMixin, TakesDocuments):
         trainer = keras.Model([rows, weights], self.network_([vectors, weights]))
         loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
         # Each epoch ends on a moving average of the weights, which steadies the validation curve.
-        optimizer = keras.optimizers.Adam(self.learning_rate, use_ema=True, ema_momentum=0.95)
+        # It reaches back half an epoch at most, or a short epoch's progress would be undone.
+        momentum = float(np.clip(1 - 2 * self.batch_size / documents, 0, 0.95))
+        optimizer = keras.optimizers.Adam(self.learning_rate, use_ema=True, ema_momentum=momentum)
         trainer.compile(optimizer, loss, metrics=["accuracy"])
         return trainer, layers
 
     def _train(self, padded: _Padded, labels: np.ndarray, rng: np.random.Generator) -> None:
-        trainer, layers = self._trainer()
         order = stratified_order(labels, int(rng.integers(2**31)))
         count = len(order) - int(len(order) * self.validation_fraction)
         training, held = np.split(order, [max(count, len(self.classes_))])
+        trainer, layers = self._trainer(len(training))
         history: dict[str, list[float]] = {}
         for epoch in progress("epochs", range(self.epochs)):
             batches = self._batches(padded, rng.permutation(training))
