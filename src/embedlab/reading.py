@@ -17,9 +17,8 @@ from embedlab.table_files import read_table
 
 LATEST_SHARE = 0.1
 MOST_CLASSES = 200
-SEVERAL_WORDS = re.compile(
-    r"[^\W\d]\W*\s+\W*[^\W\d]|[^\x00-\u0dff]{3}"
-)  # or a script without spaces
+# Two words, or a run of a script that has no spaces.
+SEVERAL_WORDS = re.compile(r"[^\W\d]\W*\s+\W*[^\W\d]|[^\x00-\u0dff]{3}")
 
 
 def read_corpus(

@@ -39,9 +39,8 @@ from embedlab.store import FileStore, open_store
 from embedlab.text import Encoded, Stateless, TakesDocuments, Tokenizer
 
 UNCACHED = "uncached-"
-IDLE_SECONDS = (
-    10  # a worker that has run Keras holds a gigabyte, and joblib would keep it 5 minutes
-)
+# A worker that has run Keras holds a gigabyte, and joblib would keep it for five minutes.
+IDLE_SECONDS = 10
 
 # joblib replaces a worker that has grown, as one does by importing Keras. No job is lost.
 warnings.filterwarnings("ignore", "A worker stopped while some jobs were given to the executor")

@@ -45,7 +45,7 @@ def _cases(*columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct rows of (truth, guess, ...) as class numbers, and each document's row."""
     table = np.column_stack(columns)
     codes = np.unique(table, return_inverse=True)[1].reshape(table.shape)
-    # A column at a time, because `np.unique` on whole rows is ten times slower.
+    # A column at a time, because `np.unique` on whole rows is much slower.
     case_of = np.zeros(len(codes), int)
     for column in codes.T:
         keys = case_of * (column.max() + 1) + column
