@@ -223,7 +223,7 @@ class NeuralClassifier(ClassifierMixin, TakesDocuments):
         features = (self.architecture or kim_cnn)(vectors, weights)
         logits = keras.layers.Dense(len(self.classes_))(features)
         self.network_ = keras.Model([vectors, weights], logits)
-        vars(self).pop("_probe", None)
+        self.__dict__.pop("_probe", None)
 
     def _trainer(self, documents: int) -> tuple[Any, Any]:
         """The network with embedding layers below it, and those layers."""
