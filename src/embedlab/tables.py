@@ -58,7 +58,7 @@ def readable(results: pd.DataFrame) -> pd.DataFrame:
         "Tokens covered": table.token_coverage.map(percent),
         "Types covered": table.type_coverage.map(percent),
         "Zero vectors": table.zero_vectors.map(percent),
-        "Note": (table.status + ": " + table.reason.fillna("").astype(str)).where(~ran, "–"),
+        "Note": (table.status + ": " + table.reason.map(str)).where(~ran, "–"),
     }
     return pd.DataFrame({name: column for name, column in shown.items() if (column != "–").any()})
 
