@@ -232,3 +232,10 @@ def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch, limit):
     monkeypatch.setattr(f"embedlab.cells.{limit}", 3)
     with pytest.raises(InputError, match="The limit is"):
         read(tmp_path, delimited())
+
+
+def test_a_control_character_in_ascii_raises_no_doubt_about_the_encoding(tmp_path):
+    (path := tmp_path / "a.csv").write_text("text,label\nodd\x1a text,a\n" + "plain text,b\n" * 50)
+    corpus = read_corpus(path)
+    assert corpus.texts[0] == "odd\x1a text"
+    assert corpus.notes == ("Texts are from 'text', and labels from 'label'.",)

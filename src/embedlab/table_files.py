@@ -45,7 +45,7 @@ def decode(content: bytes, name: str, notes: list[str]) -> str:
         raise InputError(
             f"{name} is not text in an encoding that we know. Save it as UTF-8."
         ) from error
-    if not re.match("ascii|utf", str(encoding).lower()):
+    if not (text.isascii() or str(encoding).lower().startswith("utf")):
         _refuse_damaged_utf8(content, name)
         note = f"Read as {encoding}. If letters look wrong, save as UTF-8."
         notes += [note] * (note not in notes)
