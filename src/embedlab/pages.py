@@ -63,7 +63,8 @@ class Page:
             return _image(output)
         if "text/markdown" in data:
             return _markdown(data["text/markdown"])
-        if "text/latex" in data:  # code on show, whose HTML would bring its own styles
+        # Code on show, whose HTML would bring its own styles.
+        if "text/latex" in data and "text/html" in data:
             return _code(data["text/plain"])
         if "text/html" in data:
             return f'<div class="wide">{data["text/html"]}</div>'
